@@ -1,0 +1,28 @@
+"""Hyperdimensional encoding and spiking classification of sensor time series."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that the command line starts without scikit-learn or numba.
+_HOMES = {
+    "FHRREncoder": "models.fhrr_encoder",
+    "NeurohdcError": "errors",
+    "SpikingHDCClassifier": "models.spiking",
+    "StyleModel": "models.style",
+    "Trip": "data.trip",
+    "read_trips": "data.reading",
+    "synthetic_trips": "data.synthetic",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'neurohdc' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

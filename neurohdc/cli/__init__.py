@@ -1,0 +1,1 @@
+"""Commands that only parse, call and print."""

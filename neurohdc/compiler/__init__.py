@@ -1,0 +1,1 @@
+"""Codebooks and trained weights to integer layers."""

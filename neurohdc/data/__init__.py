@@ -1,0 +1,1 @@
+"""Recordings to trips with named channels in SI units, and trips to windows."""

@@ -1,0 +1,131 @@
+"""Causal filters that turn a trip's channels into a model's inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from ..errors import InputError
+from .trip import Trip
+
+MAX_TIME_CONSTANT = 30.0
+"""A trip has one label, so a longer memory would score the trip rather than the window."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input of a model. With e(x, τ) an exponential mean over τ seconds, and e(x, 0) = x:
+
+    1. x is ``channel``, less the channel ``minus`` if there is one, and at most ``cap``.
+    2. Where x has no value it is ``missing``, or if that is None its last value (0 at first).
+    3. y = e(x, smooth), less e(x, baseline) if there is a ``baseline``.
+    4. The feature is y, or e(abs(y), envelope) if there is an ``envelope``.
+    """
+
+    channel: str
+    smooth: float = 0.0
+    baseline: float = 0.0
+    envelope: float = 0.0
+    minus: str | None = None
+    cap: float | None = None
+    missing: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(0 <= tau <= MAX_TIME_CONSTANT for tau in self.time_constants):
+            raise InputError(f"{self}: time constants must be from 0 to {MAX_TIME_CONSTANT:g} s")
+
+    @property
+    def time_constants(self) -> tuple[float, float, float]:
+        return self.smooth, self.baseline, self.envelope
+
+
+def needed_channels(features: Sequence[Feature]) -> list[str]:
+    """The channels that ``features`` read, once each."""
+    names = (name for feature in features for name in (feature.channel, feature.minus))
+    return list(dict.fromkeys(name for name in names if name is not None))
+
+
+class Conditioner:
+    """The running filters of one stretch. How the samples are cut into blocks does not matter."""
+
+    def __init__(self, features: Sequence[Feature], rate: float) -> None:
+        self.channels = needed_channels(features)
+        column: Mapping[str | None, int] = {name: i for i, name in enumerate(self.channels)}
+        self._columns = np.array([[column[f.channel], column.get(f.minus, -1)] for f in features]).T
+        self._limits = np.array([[f.cap, f.missing] for f in features], float).T
+        taus = np.array([feature.time_constants for feature in features], float).T
+        with np.errstate(divide="ignore"):
+            self._gains = np.ascontiguousarray(-np.expm1(-1 / (taus * rate)))
+        self._used = np.ascontiguousarray(taus > 0)
+        self._state = np.zeros((4, len(features)))
+        self._seen = 0
+
+    def process(self, block: np.ndarray) -> np.ndarray:
+        """From float64 samples shaped (samples, `channels`) to float32 (samples, features)."""
+        out = np.empty((len(block), self._state.shape[1]), np.float32)
+        _filter(
+            block,
+            self._columns,
+            self._limits,
+            self._gains,
+            self._used,
+            self._state,
+            self._seen,
+            out,
+        )
+        self._seen += len(block)
+        return out
+
+
+@njit(cache=True, nogil=True)
+def _filter(
+    block: np.ndarray,
+    columns: np.ndarray,
+    limits: np.ndarray,
+    gains: np.ndarray,
+    used: np.ndarray,
+    state: np.ndarray,
+    seen: int,
+    out: np.ndarray,
+) -> None:
+    last, smooth, baseline, envelope = state[0], state[1], state[2], state[3]
+    for row in range(len(block)):
+        # A filter starts as a plain mean, so that its first sample does not linger.
+        least_gain = 1 / (seen + row + 1)
+        for index in range(out.shape[1]):
+            value = block[row, columns[0, index]]
+            if columns[1, index] >= 0:
+                value -= block[row, columns[1, index]]
+            cap, missing = limits[0, index], limits[1, index]
+            if not np.isfinite(value):
+                value = last[index] if np.isnan(missing) else missing
+            elif value > cap:
+                value = cap
+            last[index] = value
+            smooth[index] += max(gains[0, index], least_gain) * (value - smooth[index])
+            result = smooth[index]
+            if used[1, index]:
+                baseline[index] += max(gains[1, index], least_gain) * (value - baseline[index])
+                result -= baseline[index]
+            if used[2, index]:
+                envelope[index] += max(gains[2, index], least_gain) * (
+                    abs(result) - envelope[index]
+                )
+                result = envelope[index]
+            out[row, index] = result
+
+
+def condition(trip: Trip, features: Sequence[Feature]) -> np.ndarray:
+    """A trip's features, shaped (samples, features). The filters start anew after each gap."""
+    channels = needed_channels(features)
+    missing = [name for name in channels if name not in trip.channels]
+    if missing:
+        causes = [note for note in trip.notes if note.endswith("is missing")]
+        raise InputError(
+            f"{trip.name}: lacks the channels {', '.join(missing)}"
+            + (f" ({'; '.join(causes)})" if causes else "")
+        )
+    samples = np.column_stack([trip.channels[name] for name in channels]).astype(float, order="C")
+    stretches = np.split(samples, trip.stretches[1:-1])
+    return np.concatenate([Conditioner(features, trip.rate).process(part) for part in stretches])

@@ -1,0 +1,79 @@
+"""One recording on a regular clock."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+
+STANDARD_GRAVITY = 9.80665
+RATE = 10.0
+"""Samples per second of a driving recording, unless it was recorded more slowly."""
+
+CHANNEL_UNITS = {
+    "longitudinal": "m/s²",  # forward +, without gravity
+    "lateral": "m/s²",  # left +
+    "vertical": "m/s²",
+    "yaw_rate": "rad/s",  # left +
+    "speed": "m/s",
+    "roll": "rad",
+    "pitch": "rad",
+    "yaw": "rad",
+    "distance_ahead": "m",
+    "time_to_impact": "s",
+    "vehicles": "count",
+    "lane_offset": "m",
+    "lane_angle": "rad",
+    "lane_width": "m",
+    "lane_tracking": "0 or 1",
+    "speed_limit": "m/s",
+}
+"""The channels whose meaning is fixed. A trip may hold others too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trip:
+    """Named channels, sampled together.
+
+    Attributes
+    ----------
+    time
+        Seconds since the recording began, in steps of ``1 / rate``. A longer step is a gap in the
+        recording, which no filter and no window crosses.
+    channels
+        Float arrays as long as ``time``. NaN means "no value", such as no vehicle ahead.
+    label, sample_labels
+        One label for the trip, or a string for each sample ("" where there is none).
+    notes
+        What the reader assumed, mended or left out.
+    """
+
+    name: str
+    rate: float
+    time: np.ndarray
+    channels: Mapping[str, np.ndarray]
+    label: str | None = None
+    sample_labels: np.ndarray | None = None
+    driver: str | None = None
+    road: str | None = None
+    synthetic: bool = False
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.time) == 0:
+            raise InputError(f"{self.name}: holds no samples")
+        for name, values in self.channels.items():
+            if values.shape != self.time.shape:
+                raise InputError(f"{self.name}: channel {name} is not as long as the time column")
+
+    @property
+    def seconds(self) -> float:
+        """Duration from the first sample to the end of the last, gaps included."""
+        return float(self.time[-1] - self.time[0]) + 1 / self.rate
+
+    @property
+    def stretches(self) -> np.ndarray:
+        """Sample indices that bound the stretches without a gap, from 0 to the trip's length."""
+        after_gap = np.flatnonzero(np.diff(self.time) > 1.5 / self.rate) + 1
+        return np.concatenate([[0], after_gap, [len(self.time)]])

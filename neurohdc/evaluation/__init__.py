@@ -1,0 +1,1 @@
+"""Splits, scores, operation counts and benchmarks."""
