@@ -1,7 +1,7 @@
 """One recording on a regular clock."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -47,6 +47,18 @@ class Trip:
         One label for the trip, or a string for each sample ("" where there is none).
     notes
         What the reader assumed, mended or left out.
+    car
+        The vehicle, where it is known apart from the driver.
+    is_case
+        The trip is one case of a classification set: one window covers all of it.
+    recorded_rate
+        Samples per second at which the motion was really recorded, if the reader measured it.
+        It can be far below ``rate``.
+    handled
+        For each sample, whether the phone was being held, carried or moved rather than fixed in
+        a car. None where the recording cannot show this.
+    columns
+        How each column of a table was understood, by its header.
     """
 
     name: str
@@ -59,6 +71,11 @@ class Trip:
     road: str | None = None
     synthetic: bool = False
     notes: tuple[str, ...] = ()
+    car: str | None = None
+    is_case: bool = False
+    recorded_rate: float | None = None
+    handled: np.ndarray | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self.time) == 0:
