@@ -7,9 +7,19 @@ from importlib.util import find_spec
 from typing import Any
 
 from ..errors import InputError, require
+from .hardware import ChipReading, Hardware
 from .interface import Backend, Progress, Run, no_progress
 
-__all__ = ["Backend", "Progress", "Run", "get_backend", "installed_backends", "no_progress"]
+__all__ = [
+    "Backend",
+    "ChipReading",
+    "Hardware",
+    "Progress",
+    "Run",
+    "get_backend",
+    "installed_backends",
+    "no_progress",
+]
 
 # Name: our module, its class, and the package that it needs.
 _BACKENDS = {

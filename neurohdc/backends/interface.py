@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import GraphError
 from ..graph import Graph, Spikes
+from .hardware import ChipReading
 
 Progress = Callable[[int, int], None]
 """Told how much of how much work is done."""
@@ -24,13 +25,15 @@ class Run:
     """What a backend recorded.
 
     ``outputs`` has one array for each layer that was asked for. ``seconds`` is the measured time
-    of stepping alone, without start-up. ``backend`` names what really ran.
+    of stepping alone, without start-up. ``backend`` names what really ran. ``chip`` holds the
+    readings of a chip's probes.
     """
 
     backend: str
     outputs: list[np.ndarray]
     steps: int
     seconds: float
+    chip: ChipReading | None = None
 
     @property
     def steps_per_second(self) -> float:

@@ -1,0 +1,107 @@
+"""What a vendor backend asks of its child process, and how the child answers.
+
+Each answer is one line of JSON. A line with ``steps`` is followed by the raw bytes of that many
+steps of each recorded layer. The line ``{"done": true}`` ends a run that went well.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import IO, Any, NoReturn, Sequence
+
+import numpy as np
+
+from ..graph import Graph, Layer, LifLayer, Spikes
+from ..storage import load_state, save_state
+from .hardware import ChipReading, Hardware
+
+FAILURE_MARK = "neurohdc failure: "
+"""Starts the line of the child's log that says why it gave up."""
+
+_FILE = "job.npz"
+_MOST_STEPS_PER_ANSWER = 1024
+_MOST_SECONDS_PER_ANSWER = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Run ``graph`` on ``spikes``, and record ``layers``. No ``hardware`` means the simulator."""
+
+    graph: Graph
+    spikes: Spikes
+    layers: list[int]
+    hardware: Hardware | None
+
+    @property
+    def episodes(self) -> list[range]:
+        """The input rows of each episode that has any. Each takes ``graph.delay`` more steps."""
+        bounds = self.spikes.episodes.tolist()
+        return [range(start, stop) for start, stop in zip(bounds, bounds[1:]) if stop > start]
+
+    def sources(self, row: int) -> np.ndarray:
+        """The inputs that fire in ``row``."""
+        return self.spikes.sources[self.spikes.offsets[row] : self.spikes.offsets[row + 1]]
+
+    def save(self, folder: Path) -> None:
+        state = {
+            "graph": self.graph.to_state(),
+            "spikes": asdict(self.spikes),
+            "layers": self.layers,
+            "hardware": self.hardware and asdict(self.hardware),
+        }
+        save_state(folder / _FILE, "job", 1, state)
+
+    @classmethod
+    def load(cls, folder: Path) -> Job:
+        state = load_state(folder / _FILE, "job", 1, dict)
+        hardware = state["hardware"] and Hardware(**state["hardware"])
+        graph, spikes = Graph.from_state(state["graph"]), Spikes(**state["spikes"])
+        return cls(graph, spikes, state["layers"], hardware)
+
+
+def raster_type(layer: Layer) -> np.dtype:
+    return np.dtype(bool if isinstance(layer, LifLayer) else np.int32)
+
+
+class Answers:
+    """The child's end of the connection."""
+
+    def __init__(self, job: Job, stream: IO[bytes]) -> None:
+        self._types = [raster_type(job.graph.layers[layer]) for layer in job.layers]
+        self._stream = stream
+
+    @staticmethod
+    def due(steps: int, since: float) -> bool:
+        """Whether to send now, so that memory stays small and the parent sees signs of life."""
+        waited = time.perf_counter() - since
+        return steps >= _MOST_STEPS_PER_ANSWER or waited >= _MOST_SECONDS_PER_ANSWER
+
+    def rasters(
+        self, episode: range, step: int, steps: int, outputs: Sequence[Any], seconds: float
+    ) -> None:
+        """Send each layer's output in the ``steps`` from ``step`` on, delays still in."""
+        rows = [episode.start, episode.stop]
+        data = [np.asarray(output, dtype).tobytes() for output, dtype in zip(outputs, self._types)]
+        self._send({"episode": rows, "step": step, "steps": steps, "seconds": seconds}, *data)
+
+    def reading(self, reading: ChipReading) -> None:
+        self._send({"reading": asdict(reading)})
+
+    def done(self) -> None:
+        self._send({"done": True})
+
+    def _send(self, line: dict[str, Any], *data: bytes) -> None:
+        self._stream.write(b"".join([json.dumps(line).encode(), b"\n", *data]))
+        self._stream.flush()
+
+
+def give_up(reason: str) -> NoReturn:
+    """End this process at once: after a failure, Lava's own clean-up waits for ever."""
+    sys.stdout.flush()
+    print(f"\n{FAILURE_MARK}{' '.join(reason.split())}", file=sys.stderr, flush=True)
+    os._exit(1)
