@@ -190,7 +190,7 @@ class VendorBackend(Backend):
 
 
 def _end_child(child: subprocess.Popen, connection: socket.socket) -> None:
-    """Hang up, which tells the supervisor to clean up, and wait until all its processes are gone."""
+    """Hang up, which tells the supervisor to clean up, and wait until its processes are gone."""
     with suppress(OSError):
         connection.settimeout(_SECONDS_TO_END)
         connection.shutdown(socket.SHUT_WR)
