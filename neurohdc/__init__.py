@@ -8,10 +8,21 @@ __version__ = "0.1.0"
 # Imported on first use, so that the command line starts without scikit-learn or numba.
 _HOMES = {
     "FHRREncoder": "models.fhrr_encoder",
+    "HDCSNNClassifier": "models.hdc_snn",
+    "LSTMClassifier": "models.lstm",
+    "LightGBMClassifier": "models.peers",
+    "MiniRocketClassifier": "models.peers",
+    "NengoDLClassifier": "models.spiking_nengo_dl",
     "NeurohdcError": "errors",
+    "PaperClassifier": "models.paper",
+    "RateHDCClassifier": "models.rate_hdc",
+    "Recipe": "models.recipe",
+    "ResonatorEncoder": "models.resonator_encoder",
+    "SlayerClassifier": "models.spiking_slayer",
     "SpikingHDCClassifier": "models.spiking",
     "StyleModel": "models.style",
     "Trip": "data.trip",
+    "evaluate": "evaluation.scoring",
     "read_trips": "data.reading",
     "synthetic_trips": "data.synthetic",
 }

@@ -2,8 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
+from support.uah import write_uah_set
 
-from neurohdc.data.reading import read_trips
+from neurohdc import Recipe, read_trips, synthetic_trips
 
 
 @pytest.hookimpl(wrapper=True)
@@ -36,3 +37,27 @@ def uah_folder(real_data):
 @pytest.fixture(scope="session")
 def uah_trips(uah_folder):
     return read_trips(uah_folder)
+
+
+@pytest.fixture(scope="session")
+def trips():
+    """Three synthetic drivers, each with six trips of two and a half minutes."""
+    return synthetic_trips(drivers=3, minutes=2.5)
+
+
+@pytest.fixture(scope="session")
+def model(trips):
+    return Recipe().train(trips)
+
+
+@pytest.fixture(scope="session")
+def model_path(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.npz"
+    model.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def trips_folder(trips, tmp_path_factory):
+    """`trips` in UAH-DriveSet's format."""
+    return write_uah_set(trips, tmp_path_factory.mktemp("trips"))

@@ -61,6 +61,18 @@ class Conditioner:
         self._state = np.zeros((4, len(features)))
         self._seen = 0
 
+    def reset(self) -> None:
+        self._state[:] = 0
+        self._seen = 0
+
+    def process_stretches(self, samples: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """`process` each stretch between two ``bounds`` from a fresh state."""
+        stretches = []
+        for stretch in np.split(np.ascontiguousarray(samples, float), bounds[1:-1]):
+            self.reset()
+            stretches.append(self.process(stretch))
+        return np.concatenate(stretches)
+
     def process(self, block: np.ndarray) -> np.ndarray:
         """From float64 samples shaped (samples, `channels`) to float32 (samples, features)."""
         out = np.empty((len(block), self._state.shape[1]), np.float32)
@@ -126,6 +138,5 @@ def condition(trip: Trip, features: Sequence[Feature]) -> np.ndarray:
             f"{trip.name}: lacks the channels {', '.join(missing)}"
             + (f" ({'; '.join(causes)})" if causes else "")
         )
-    samples = np.column_stack([trip.channels[name] for name in channels]).astype(float, order="C")
-    stretches = np.split(samples, trip.stretches[1:-1])
-    return np.concatenate([Conditioner(features, trip.rate).process(part) for part in stretches])
+    samples = np.column_stack([trip.channels[name] for name in channels])
+    return Conditioner(features, trip.rate).process_stretches(samples, trip.stretches)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from .conditioning import Feature, condition
 from .trip import Trip
 from .windows import Windows
 
-DEFAULT_WINDOW = 60.0
 MAX_WINDOW = 3600.0
 _LONGEST_DEFAULT_HOP = 10.0
 
@@ -39,6 +39,11 @@ class TripWindows:
     def __len__(self) -> int:
         return len(self.windows)
 
+    @property
+    def drivers(self) -> np.ndarray:
+        """The driver of each window, or "" where that is not known."""
+        return np.array([trip.driver or "" for trip in self.trips])[self.trip]
+
     def __getitem__(self, cases: np.ndarray) -> "TripWindows":
         parts = (self.trip, self.start, self.end, self.labels)
         return TripWindows(self.trips, self.windows[cases], *(part[cases] for part in parts))
@@ -46,7 +51,10 @@ class TripWindows:
 
 @dataclass(frozen=True)
 class Framing:
-    """Which features are computed at which rate, and the window and hop in seconds."""
+    """Which features are computed at which rate, and the window and hop in seconds.
+
+    A trip that is a single case, as in a ``.ts`` file, is one window whatever its length.
+    """
 
     features: tuple[Feature, ...]
     rate: float
@@ -70,55 +78,38 @@ class Framing:
     def hop_samples(self) -> int:
         return max(round(self.hop * self.rate), 1)
 
-    def starts(self, trip: Trip) -> np.ndarray:
-        """The first sample of each window of ``trip``. No window crosses a gap."""
+    def spans(self, trip: Trip) -> np.ndarray:
+        """The first sample of each window, and the one after its last. None crosses a gap."""
         if not np.isclose(trip.rate, self.rate):
             raise InputError(
                 f"{trip.name}: is sampled at {trip.rate:g} Hz, but the model needs {self.rate:g} Hz"
             )
-        bounds = trip.stretches
-        longest = np.diff(bounds).max()
-        if longest < self.window_samples:
+        if trip.is_case:
+            return np.array([[0, len(trip.time)]])
+        bounds, length = trip.stretches, self.window_samples
+        if np.diff(bounds).max() < length:
             raise InputError(
                 f"{trip.name}: is shorter than one window of {self.window:g} s "
-                f"(it has {longest / self.rate:g} s without a gap)"
+                f"(it has {np.diff(bounds).max() / self.rate:g} s without a gap)"
             )
-        return np.concatenate(
-            [
-                np.arange(first, stop - self.window_samples + 1, self.hop_samples)
-                for first, stop in zip(bounds, bounds[1:], strict=False)
-            ]
-        )
+        starts = [np.arange(a, b - length + 1, self.hop_samples) for a, b in pairwise(bounds)]
+        return np.concatenate(starts)[:, None] + [0, length]
 
     def cut(self, trips: Sequence[Trip]) -> TripWindows:
         """Condition ``trips`` and lay the windows over them."""
         if not trips:
             raise InputError("there are no trips")
         samples = np.concatenate([condition(trip, self.features) for trip in trips])
-        starts = [self.starts(trip) for trip in trips]
+        own_spans = [self.spans(trip) for trip in trips]
         offsets = np.cumsum([0] + [len(trip.time) for trip in trips])
-        trip_index = np.repeat(np.arange(len(trips)), [len(own) for own in starts])
-        first = np.concatenate(starts) + offsets[trip_index]
+        trip_index = np.repeat(np.arange(len(trips)), [len(spans) for spans in own_spans])
+        spans = np.concatenate(own_spans) + offsets[trip_index, None]
         episodes = [[0]] + [t.stretches[1:] + at for t, at in zip(trips, offsets, strict=False)]
-        spans = np.column_stack([first, first + self.window_samples])
-        start = np.concatenate([trip.time for trip in trips])[first]
-        labels = [self._labels(trip, own) for trip, own in zip(trips, starts, strict=True)]
-        return TripWindows(
-            trips,
-            Windows(samples, np.concatenate(episodes), spans),
-            trip_index,
-            start,
-            start + self.window_samples / self.rate,
-            np.concatenate(labels),
-        )
-
-    def _labels(self, trip: Trip, starts: np.ndarray) -> np.ndarray:
-        """The trip's label, or else the commonest label in each window."""
-        if trip.sample_labels is None:
-            return np.full(len(starts), trip.label or "")
-        names, codes = np.unique(trip.sample_labels.astype(str), return_inverse=True)
-        votes = [np.bincount(codes[at : at + self.window_samples]).argmax() for at in starts]
-        return names[votes]
+        windows = Windows(samples, np.concatenate(episodes), spans)
+        start = np.concatenate([trip.time for trip in trips])[spans[:, 0]]
+        labels = np.concatenate(list(map(_window_labels, trips, own_spans)))
+        end = start + windows.lengths / self.rate
+        return TripWindows(trips, windows, trip_index, start, end, labels)
 
     def to_state(self) -> State:
         return asdict(self)
@@ -127,3 +118,11 @@ class Framing:
     def from_state(cls, state: State) -> "Framing":
         features = tuple(Feature(**feature) for feature in state["features"])
         return cls(features, state["rate"], state["window"], state["hop"])
+
+
+def _window_labels(trip: Trip, spans: np.ndarray) -> np.ndarray:
+    """The trip's label, or else the commonest label in each window."""
+    if trip.sample_labels is None:
+        return np.full(len(spans), trip.label or "")
+    names, codes = np.unique(trip.sample_labels.astype(str), return_inverse=True)
+    return names[[np.bincount(codes[start:stop]).argmax() for start, stop in spans]]

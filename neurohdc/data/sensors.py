@@ -1,28 +1,38 @@
 """The sensor sets: which features a model gets from a trip."""
 
-from .conditioning import Feature
+from collections.abc import Sequence
 
+from ..errors import InputError
+from .conditioning import Feature
+from .trip import Trip
+
+# Slow baselines take out the tilt of the mount. Roll, pitch and yaw are left out because they
+# tell the mount and the road, and fast vibration because it tells the car.
 _PHONE = (
     Feature("vertical", baseline=20),
-    Feature("lateral", baseline=20),
-    Feature("longitudinal", baseline=20),
-    Feature("lateral", smooth=0.5, baseline=20),
     Feature("longitudinal", smooth=0.5, baseline=20),
-    Feature("lateral", smooth=0.5, baseline=2),
-    Feature("longitudinal", smooth=0.5, baseline=2),
+    Feature("longitudinal", smooth=0.3, baseline=1),
+    Feature("longitudinal", smooth=0.5, baseline=5, envelope=10),
+    Feature("lateral", smooth=0.5, baseline=5),
     Feature("yaw_rate", smooth=0.3),
     Feature("yaw_rate", smooth=0.3, baseline=2),
+    Feature("yaw_rate", baseline=0.3),
+    Feature("yaw_rate", smooth=0.2, baseline=1, envelope=10),
     Feature("speed"),
     Feature("speed", baseline=3),
     Feature("speed", baseline=20),
 )
-_CAMERA = (
+_CAMERA_AND_MAP = (
     Feature("time_to_impact", cap=5, missing=5),
-    Feature("vehicles", missing=0),
     Feature("lane_offset"),
-    Feature("lane_angle"),
-    Feature("lane_tracking", missing=0),
+    Feature("lane_offset", smooth=0.3, baseline=1),
     Feature("lane_offset", baseline=2),
+    Feature("lane_offset", baseline=20),
+    Feature("lane_offset", baseline=2, envelope=10),
+    Feature("lane_angle"),
+    Feature("lane_angle", smooth=0.5, baseline=20),
+    Feature("lane_tracking", missing=0),
+    Feature("speed", minus="speed_limit"),
 )
 # Unfiltered, and with the dataset's own -1 for "nobody ahead", as in Schlegel et al. (2021).
 _PAPER = (
@@ -32,4 +42,22 @@ _PAPER = (
     Feature("speed"),
 )
 
-SENSOR_SETS = {"all": _PHONE + _CAMERA, "phone": _PHONE, "paper": _PAPER}
+SENSOR_SETS = {"all": _PHONE + _CAMERA_AND_MAP, "phone": _PHONE, "paper": _PAPER}
+
+
+def sensor_features(sensors: str) -> tuple[Feature, ...]:
+    if sensors not in SENSOR_SETS:
+        raise InputError(f"unknown sensors {sensors!r}; choose from {', '.join(SENSOR_SETS)}")
+    return SENSOR_SETS[sensors]
+
+
+def table_features(trips: Sequence[Trip]) -> tuple[Feature, ...]:
+    """For channels of unknown meaning: each one's value, change and unrest.
+
+    Separate cases keep their values alone, since an estimator picks filters to suit their length.
+    """
+    channels = dict.fromkeys(name for trip in trips for name in trip.channels)
+    if all(trip.is_case for trip in trips):
+        return tuple(Feature(name) for name in channels)
+    filters = ((0, 0), (3, 0), (3, 10))
+    return tuple(Feature(name, 0, *taus) for name in channels for taus in filters)

@@ -46,6 +46,16 @@ class Windows:
         return self.spans[:, 1] - self.spans[:, 0]
 
     @property
+    def series(self) -> np.ndarray:
+        """The series that each case lies in."""
+        return np.searchsorted(self.episodes, self.spans[:, 0], side="right") - 1
+
+    @property
+    def are_whole_series(self) -> bool:
+        """Whether these are separate cases, rather than windows sliding over longer series."""
+        return bool((self.lengths == np.diff(self.episodes)[self.series]).all())
+
+    @property
     def covered(self) -> np.ndarray:
         """Whether each sample lies in a case. Only those may be used for fitting."""
         starts, stops = (
@@ -55,8 +65,7 @@ class Windows:
 
     def trimmed(self) -> "Windows":
         """The same cases, without the series that none of them lies in."""
-        series = np.searchsorted(self.episodes, self.spans[:, 0], side="right") - 1
-        lengths = np.diff(self.episodes)
+        series, lengths = self.series, np.diff(self.episodes)
         used = np.bincount(series, minlength=len(lengths)) > 0
         if used.all():
             return self
@@ -70,8 +79,7 @@ class Windows:
     def separated(self, lead_in: int = 0) -> "Windows":
         """Each case as a series of its own, starting up to ``lead_in`` samples early."""
         starts, stops = self.spans.T
-        series_start = self.episodes[np.searchsorted(self.episodes, starts, side="right") - 1]
-        firsts = np.maximum(starts - lead_in, series_start)
+        firsts = np.maximum(starts - lead_in, self.episodes[self.series])
         episodes = np.concatenate([[0], np.cumsum(stops - firsts)])
         shift = firsts - episodes[:-1]
         rows = np.arange(episodes[-1]) + np.repeat(shift, stops - firsts)

@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ._backend import backend_options, target_option
+from ._data import Data, data_options
+from ._options import model_option
+from ._output import json_option, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from ..backends import Backend
+
+
+@click.command("verify")
+@data_options
+@model_option
+@backend_options
+@target_option
+@json_option
+def command(
+    data: Data, model_path: Path, backend: Backend, target: str | None, as_json: bool
+) -> None:
+    """Compare a vendor's backend with the fast one, spike by spike.
+
+    Exits with 1 if any spike differs.
+    """
+    from ..evaluation.verification import verify
+    from ..models.model_file import SpikingModel
+
+    if backend.name == "fast":
+        raise click.UsageError("say what to compare with: --backend lava or --backend nengo-loihi")
+    model = SpikingModel.load(model_path)
+    graph = model.network.graph(target or backend.targets[0])
+    spikes, _ = model.network.encode(model.framing.cut(data.read()).windows)
+    with progress_bar(f"Running on {backend.name}") as progress:
+        result = verify(graph, spikes, backend, progress)
+    if as_json:
+        print_json(result.summary())
+    else:
+        print_table(
+            ["layer", "spikes", "mismatches"],
+            ([layer.name, f"{layer.spikes:,}", f"{layer.mismatches:,}"] for layer in result.layers),
+        )
+        verdict = "differs from" if result.mismatches else "matches"
+        click.echo(
+            f"{result.backend} {verdict} fast over {result.steps:,} steps of {result.target}."
+        )
+    if result.mismatches:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,168 @@
+"""Train on some windows, score on the others."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sklearn.metrics import confusion_matrix, f1_score
+
+from ..backends import Backend, Progress, get_backend, no_progress
+from ..data.framing import Framing, TripWindows
+from ..data.trip import Trip
+from ..errors import InputError
+from ..models.network import SpikingNetwork
+from ..models.recipe import Recipe, labelled_windows
+from ..models.style import Prediction, StyleModel
+from ..storage import State
+from .operations import LayerActivity, count_activity
+from .splits import Fold, make_folds, strictest_split
+
+
+def weighted_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return float(f1_score(truth, predicted, average="weighted", zero_division=0))
+
+
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """One fold's model, and what it did on ``seconds`` of test driving."""
+
+    name: str
+    model: StyleModel
+    prediction: Prediction
+    activity: list[LayerActivity]
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Scores pooled over the test windows of all folds."""
+
+    split: str
+    folds: list[FoldResult]
+
+    @property
+    def truth(self) -> np.ndarray:
+        return np.concatenate([fold.prediction.cut.labels for fold in self.folds])
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return np.concatenate([fold.prediction.labels for fold in self.folds])
+
+    @property
+    def f1(self) -> float:
+        """Weighted by the number of windows in each class."""
+        return weighted_f1(self.truth, self.predicted)
+
+    @property
+    def trips_right(self) -> list[bool]:
+        """For each trip in each fold, whether its label is the commonest of its test windows'."""
+        right = []
+        for fold in self.folds:
+            cut = fold.prediction.cut
+            for trip, label in fold.prediction.trip_labels.items():
+                names, counts = np.unique(cut.labels[cut.trip == trip], return_counts=True)
+                right.append(bool(label == names[counts.argmax()]))
+        return right
+
+    @property
+    def synops_per_second(self) -> float | None:
+        """Synaptic operations for each second of driving; None for a model that does not spike."""
+        synops = [layer.synops for fold in self.folds for layer in fold.activity]
+        return sum(synops) / sum(fold.seconds for fold in self.folds) if synops else None
+
+    def summary(self) -> State:
+        """The scores, and what they were measured on, as plain data."""
+        truth, predicted, right = self.truth, self.predicted, self.trips_right
+        classes, first = np.union1d(truth, predicted), self.folds[0]
+        return {
+            "f1": self.f1,
+            "macro_f1": float(f1_score(truth, predicted, average="macro", zero_division=0)),
+            "accuracy": float(np.mean(truth == predicted)),
+            "trip_accuracy": float(np.mean(right)),
+            "synops_per_second": self.synops_per_second,
+            "trips_right": sum(right),
+            "trips": len(right),
+            "windows": len(truth),
+            "window": first.model.framing.window,
+            "split": self.split,
+            "kind": first.model.kind,
+            "backend": first.prediction.backend,
+            "synthetic": any(trip.synthetic for trip in first.prediction.cut.trips),
+            "classes": classes.tolist(),
+            "confusion": confusion_matrix(truth, predicted, labels=classes).tolist(),
+            "folds": [
+                {
+                    "name": fold.name,
+                    "windows": len(fold.prediction.cut),
+                    "f1": weighted_f1(fold.prediction.cut.labels, fold.prediction.labels),
+                }
+                for fold in self.folds
+            ],
+        }
+
+
+def evaluate(
+    trips: Sequence[Trip],
+    recipe: Recipe | None = None,
+    split: str | None = None,
+    test: Sequence[Trip] | None = None,
+    backend: str | Backend = "fast",
+    target: str | None = None,
+    progress: Progress = no_progress,
+    map_folds: Callable[..., Iterable[FoldResult]] = map,
+) -> Evaluation:
+    """Cross-validate ``recipe`` on ``trips``, or train on them and score on ``test``.
+
+    The default split is the strictest that the trips allow. A spiking model is scored as its
+    compiled integer network. ``map_folds`` may spread the folds over processes or a cluster.
+    """
+    recipe = recipe or Recipe()
+    framing = recipe.framing(trips)
+    cut = labelled_windows(framing, [*trips, *(test or [])])
+    if test:
+        if split:
+            raise InputError("give either test data or a split, not both")
+        split, held = "test", cut.trip >= len(trips)
+        folds = [Fold("test", np.flatnonzero(~held), np.flatnonzero(held))]
+    else:
+        split = split or strictest_split(cut)
+        folds = make_folds(cut, split, recipe.seed)
+    _check_classes(cut, folds)
+
+    results: list[FoldResult] = []
+    progress(0, len(folds))
+    work = partial(score_fold, recipe, framing, cut, backend=get_backend(backend), target=target)
+    for result in map_folds(work, folds):
+        results.append(result)
+        progress(len(results), len(folds))
+    return Evaluation(split, results)
+
+
+def score_fold(
+    recipe: Recipe,
+    framing: Framing,
+    cut: TripWindows,
+    fold: Fold,
+    backend: Backend,
+    target: str | None = None,
+) -> FoldResult:
+    model, test = recipe.fit(framing, cut[fold.train]), cut[fold.test]
+    prediction = model.predict_windows(test, backend, target)
+    activity = []
+    if isinstance(model.classifier, SpikingNetwork):
+        graph = model.classifier.graph(target or backend.targets[0])
+        activity = count_activity(graph, model.classifier.encode(test.windows)[0])
+    seconds = len(test.windows.trimmed().samples) / framing.rate
+    return FoldResult(fold.name, model, prediction, activity, seconds)
+
+
+def _check_classes(cut: TripWindows, folds: list[Fold]) -> None:
+    for fold in folds:
+        left = sorted(set(cut.labels[fold.train].tolist()))
+        if len(left) < 2:
+            without = "" if len(set(cut.labels)) < 2 else f" without the {fold.name} fold"
+            raise InputError(
+                f"training needs two or more classes, but{without} there is "
+                + (f"only {left[0]!r}" if left else "no window")
+            )

@@ -1,0 +1,35 @@
+"""The kinds of model that can be trained on trips."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+_PAPER_WINDOW = 6.4
+
+
+@dataclass(frozen=True)
+class Kind:
+    """An estimator that `neurohdc` exports, its settings, and its default window in seconds."""
+
+    estimator: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    window: float = 60.0
+
+
+KINDS = {
+    "spiking": Kind("SpikingHDCClassifier"),
+    "spiking-nengo-dl": Kind("NengoDLClassifier"),
+    "spiking-slayer": Kind("SlayerClassifier"),
+    "rate-hdc": Kind("RateHDCClassifier"),
+    "hdc-snn": Kind("HDCSNNClassifier", window=_PAPER_WINDOW),
+    **{
+        f"{features}-{head}": Kind(
+            "PaperClassifier", {"features": features, "head": head}, _PAPER_WINDOW
+        )
+        for features in ("hdc", "concat", "spect")
+        for head in ("ann", "svm", "knn")
+    },
+    "lstm": Kind("LSTMClassifier", window=_PAPER_WINDOW),
+    "minirocket": Kind("MiniRocketClassifier"),
+    "lightgbm": Kind("LightGBMClassifier"),
+}

@@ -1,0 +1,93 @@
+"""A compiled spiking model. Running it needs neither scikit-learn nor what trained it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from typing import Protocol
+
+import numpy as np
+
+from ..backends import Backend, Progress, Run, get_backend, no_progress
+from ..compiler.head import Readout
+from ..data.windows import Cases, Windows, as_windows
+from ..errors import GraphError
+from ..graph import TARGETS, Graph, Layer, Spikes
+from ..storage import State
+
+_CODE_HOMES = {"LevelCode": "..compiler.level_code", "RateCode": ".rate_code"}
+
+
+class InputCode(Protocol):
+    """What the host does before the graph."""
+
+    @property
+    def n_channels(self) -> int: ...
+
+    def encode(self, windows: Windows) -> tuple[Spikes, np.ndarray]:
+        """The input spikes, and for each case the rows over which its output is summed."""
+
+    def to_state(self) -> State: ...
+
+
+@dataclass(frozen=True, eq=False)
+class SpikingNetwork:
+    """Input code, then a graph for each target, then a sum over the last layer."""
+
+    code: InputCode
+    graphs: Mapping[str, Graph]
+    readout: Readout
+
+    def __post_init__(self) -> None:
+        if any(graph.layers[-1].size % len(self.readout.offset) for graph in self.graphs.values()):
+            raise GraphError("the last layer must hold the same number of neurons for each output")
+
+    @classmethod
+    def for_both_targets(
+        cls, code: InputCode, layers: Sequence[Layer], readout: Readout
+    ) -> "SpikingNetwork":
+        return cls(code, {target: Graph(target, tuple(layers)) for target in TARGETS}, readout)
+
+    def graph(self, target: str = "loihi2") -> Graph:
+        if target not in self.graphs:
+            raise GraphError(f"this model runs on {' and '.join(self.graphs)}, not on {target}")
+        return self.graphs[target]
+
+    def encode(self, cases: Cases) -> tuple[Spikes, np.ndarray]:
+        """The input spikes, and for each case the rows over which its output is summed."""
+        return self.code.encode(as_windows(cases, self.code.n_channels).trimmed())
+
+    def run(
+        self,
+        cases: Cases,
+        backend: str | Backend = "fast",
+        target: str | None = None,
+        progress: Progress = no_progress,
+    ) -> tuple[np.ndarray, Run]:
+        """The outputs shaped (cases, outputs), which for a classifier are logits, and the run."""
+        backend = get_backend(backend)
+        spikes, spans = self.encode(cases)
+        graph = self.graph(target or backend.targets[0])
+        run = backend.count(graph, spikes, spans, progress=progress)
+        return self.readout(run.outputs[0], spans[:, 1] - spans[:, 0]), run
+
+    def to_state(self) -> State:
+        return {
+            "code": {"type": type(self.code).__name__, "state": self.code.to_state()},
+            "graphs": [graph.to_state() for graph in self.graphs.values()],
+            "readout": asdict(self.readout),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "SpikingNetwork":
+        name = state["code"]["type"]
+        code_type = getattr(import_module(_CODE_HOMES[name], __package__), name)
+        graphs = {graph.target: graph for graph in map(Graph.from_state, state["graphs"])}
+        return cls(
+            code_type.from_state(state["code"]["state"]), graphs, Readout(**state["readout"])
+        )
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    # SciPy has this, but importing it would double the time of a prediction.
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)

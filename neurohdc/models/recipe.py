@@ -1,0 +1,112 @@
+"""How to train a model on trips."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ..data.conditioning import needed_channels
+from ..data.framing import Framing, TripWindows, default_hop
+from ..data.sensors import SENSOR_SETS, sensor_features, table_features
+from ..data.trip import CHANNEL_UNITS, Trip
+from ..errors import InputError
+from .kinds import KINDS
+from .style import StyleModel
+
+if TYPE_CHECKING:
+    from .base import WindowClassifier
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of a `StyleModel`.
+
+    Parameters
+    ----------
+    sensors
+        ``all``, ``phone`` or ``paper``. By default, all that the recordings have.
+    window, hop
+        In seconds. By default the kind's window, and half of it up to 10 s.
+    params
+        Passed to the kind's estimator.
+
+    Examples
+    --------
+    >>> import neurohdc
+    >>> trips = neurohdc.synthetic_trips(drivers=2, minutes=2)
+    >>> neurohdc.Recipe(window=30).train(trips).classes
+    ('aggressive', 'drowsy', 'normal')
+    """
+
+    kind: str = "spiking"
+    sensors: str | None = None
+    window: float | None = None
+    hop: float | None = None
+    seed: int = 0
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise InputError(f"unknown kind {self.kind!r}; choose from {', '.join(KINDS)}")
+
+    def train(self, trips: Sequence[Trip]) -> StyleModel:
+        """Fit and compile a model."""
+        framing = self.framing(trips)
+        return self.fit(framing, labelled_windows(framing, trips))
+
+    def framing(self, trips: Sequence[Trip]) -> Framing:
+        """The features and windows for these trips. Nothing in it is learned from their values."""
+        if not trips:
+            raise InputError("there are no trips")
+        sensors = self.sensors or _default_sensors(trips)
+        features = sensor_features(sensors) if sensors else table_features(trips)
+        window = KINDS[self.kind].window if self.window is None else self.window
+        hop = max(default_hop(window), 1 / trips[0].rate) if self.hop is None else self.hop
+        return Framing(features, trips[0].rate, window, hop)
+
+    def estimator(self) -> "WindowClassifier":
+        """A new, unfitted estimator."""
+        kind = KINDS[self.kind]
+        estimator = getattr(import_module("..", __package__), kind.estimator)(**kind.params)
+        unknown = set(self.params) - set(estimator.get_params())
+        if unknown:
+            known = ", ".join(estimator.get_params())
+            raise InputError(f"{self.kind} has no setting {unknown.pop()!r}; it has {known}")
+        return estimator.set_params(**{"random_state": self.seed, **self.params})
+
+    def fit(self, framing: Framing, cut: TripWindows) -> StyleModel:
+        """Fit on labelled windows that ``framing`` has cut."""
+        drivers = cut.drivers
+        groups = drivers if len(set(drivers)) > 1 and all(drivers) else cut.trip
+        estimator = self.estimator().fit(cut.windows, cut.labels, groups)
+        return StyleModel(
+            kind=self.kind,
+            framing=framing,
+            classes=tuple(estimator.classes_.tolist()),
+            classifier=getattr(estimator, "network_", estimator),
+            synthetic=any(trip.synthetic for trip in cut.trips),
+        )
+
+
+def labelled_windows(framing: Framing, trips: Sequence[Trip]) -> TripWindows:
+    """The windows that have a label. A trip without any is refused, not dropped unseen."""
+    cut = framing.cut(trips)
+    cut = cut[cut.labels != ""]
+    for index in set(range(len(trips))) - set(cut.trip.tolist()):
+        raise InputError(
+            f"{trips[index].name}: has no label; a UAH folder has its style in its name, and a "
+            "table needs --label COLUMN"
+        )
+    return cut
+
+
+def _default_sensors(trips: Sequence[Trip]) -> str | None:
+    """The widest set that some trip has, so that a trip which lacks part of it is reported.
+
+    None if the trips hold channels of the user's own, or too few of ours.
+    """
+    channels = {name for trip in trips for name in trip.channels}
+    if not channels <= set(CHANNEL_UNITS):
+        return None
+    fitting = (s for s in ("all", "phone") if channels >= set(needed_channels(SENSOR_SETS[s])))
+    return next(fitting, None)

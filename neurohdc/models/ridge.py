@@ -1,0 +1,105 @@
+"""Ridge regression from standardised spike rates to one-hot labels.
+
+scikit-learn's has no `partial_fit`, and would factorise anew for each penalty and each fold.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh, solve
+
+from .network import softmax
+
+_PENALTIES = np.geomspace(0.01, 100, 9)
+_SHARPNESSES = np.geomspace(1, 30, 30)
+_VARIANCE_FLOOR = 1e-4
+_MOST_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Sums over cases, from which the regression follows. They add up across batches."""
+
+    class_counts: np.ndarray
+    class_sums: np.ndarray
+    products: np.ndarray
+
+    @classmethod
+    def of(cls, rates: np.ndarray, labels: np.ndarray, n_classes: int) -> "Moments":
+        rates, targets = rates.astype(float), np.eye(n_classes)[labels]
+        return cls(targets.sum(axis=0), rates.T @ targets, rates.T @ rates)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.class_counts + other.class_counts,
+            self.class_sums + other.class_sums,
+            self.products + other.products,
+        )
+
+    def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
+        """Weights shaped (neurons, classes), and the intercepts."""
+        cases = self.class_counts.sum()
+        mean, shares = self.class_sums.sum(axis=1) / cases, self.class_counts / cases
+        covariance = self.products / cases - np.outer(mean, mean)
+        covariance[np.diag_indices(len(mean))] += penalty * (np.diag(covariance) + _VARIANCE_FLOOR)
+        weights = solve(
+            covariance, self.class_sums / cases - np.outer(mean, shares), assume_a="pos"
+        )
+        return weights, shares - mean @ weights
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The best penalty, its held-out loss, and the factor that turns outputs into logits."""
+
+    penalty: float
+    loss: float
+    sharpness: float
+
+
+def validate(
+    rates: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    n_classes: int,
+    penalty: float | None = None,
+) -> Validation:
+    """Cross-validate over ``groups``, within the training data; at ``penalty`` alone if given."""
+    penalties = _PENALTIES if penalty is None else np.array([penalty])
+    targets = np.eye(n_classes, dtype=np.float32)[labels]
+    folds = _folds(labels, groups)
+    outputs = np.empty((len(penalties), *targets.shape), np.float32)
+    if folds.max() == 0:  # a single case, in a first call of partial_fit
+        return Validation(float(np.median(penalties)), np.inf, float(np.median(_SHARPNESSES)))
+    for fold in range(folds.max() + 1):
+        held = folds == fold
+        outputs[:, held] = _outputs_by_penalty(rates[~held], targets[~held], rates[held], penalties)
+
+    # Squared error on the raw outputs would punish shrinkage, which changes no decision.
+    probabilities = softmax(_SHARPNESSES[:, None, None, None] * outputs)
+    losses = np.square(probabilities - targets).sum(axis=3).mean(axis=2)
+    sharpest, best = np.unravel_index(losses.argmin(), losses.shape)
+    return Validation(float(penalties[best]), float(losses.min()), float(_SHARPNESSES[sharpest]))
+
+
+def _folds(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Deal out the groups in the order of their labels, so that each fold has some of each."""
+    if groups.max() == 0:
+        return np.arange(len(labels)) * min(_MOST_FOLDS, len(labels)) // len(labels)
+    mean_label = np.bincount(groups, labels) / np.bincount(groups)
+    return mean_label.argsort(kind="stable").argsort()[groups] % _MOST_FOLDS
+
+
+def _outputs_by_penalty(
+    rates: np.ndarray, targets: np.ndarray, held: np.ndarray, penalties: np.ndarray
+) -> np.ndarray:
+    mean, spread = rates.mean(axis=0), np.sqrt((rates.var(axis=0) + _VARIANCE_FLOOR) * len(rates))
+    rates, held, shares = (rates - mean) / spread, (held - mean) / spread, targets.mean(axis=0)
+    # Factorise whichever is smaller: cases by cases, or neurons by neurons.
+    if len(rates) < rates.shape[1]:
+        values, vectors = eigh(rates @ rates.T, driver="evd")
+        left, right = held @ rates.T @ vectors, vectors.T @ (targets - shares)
+    else:
+        values, vectors = eigh(rates.T @ rates, driver="evd")
+        left, right = held @ vectors, vectors.T @ (rates.T @ (targets - shares))
+    return np.array([left @ (right / (values[:, None] + p)) + shares for p in penalties])

@@ -1,0 +1,161 @@
+"""The default model: a spiking FHRR encoder under a linear spiking head."""
+
+from dataclasses import asdict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..compiler.head import compile_head
+from ..data.windows import Cases, Windows
+from ..errors import InputError
+from ..storage import State
+from .base import SpikingClassifier
+from .network import SpikingNetwork
+from .ridge import Moments, Validation, validate
+from .spiking_encoder import SpikingEncoder
+
+_NEURONS_FOR_WINDOWS, _NEURONS_FOR_CASES = 512, 2048
+_LOGIT_TOLERANCE = 0.1
+
+
+class SpikingHDCClassifier(SpikingClassifier):
+    """Classifies time series with an integer spiking network that fits on Loihi.
+
+    The host turns each sample into one spike for each channel. A LIF layer whose weights are an
+    FHRR codebook binds and bundles them, and a second layer, trained by ridge regression, turns
+    its spikes into class evidence. Predictions come from that integer network, ``network_``.
+
+    A setting left at None is chosen by `fit`, from the training data alone.
+
+    Parameters
+    ----------
+    n_neurons
+        Size of the encoder: 512 for sliding windows, 2,048 for separate cases.
+    levels
+        Levels that each channel is quantised to.
+    fan_in
+        Channels that each neuron listens to.
+    memory
+        Time constant of the neurons' leak, in samples.
+    bands
+        Add band-passed copies of each channel. On for separate cases; sliding windows come
+        conditioned.
+    clock
+        Bind samples to their time since the case began, so that order counts. For separate
+        cases, whichever validates better; sliding windows have no beginning.
+    penalty
+        Of the ridge regression, relative to each neuron's variance.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(60, 3, 40)) * np.tile([1, 3], 30)[:, None, None]
+    >>> y = np.tile(["calm", "rough"], 30)
+    >>> SpikingHDCClassifier(n_neurons=128).fit(X[:40], y[:40]).score(X[40:], y[40:])
+    1.0
+    """
+
+    def __init__(
+        self,
+        n_neurons: int | None = None,
+        levels: int = 16,
+        fan_in: int = 2,
+        memory: float | None = None,
+        bands: bool | None = None,
+        clock: bool | None = None,
+        penalty: float | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_neurons = n_neurons
+        self.levels = levels
+        self.fan_in = fan_in
+        self.memory = memory
+        self.bands = bands
+        self.clock = clock
+        self.penalty = penalty
+        self.random_state = random_state
+
+    def partial_fit(
+        self, X: Cases, y: ArrayLike, classes: ArrayLike | None = None
+    ) -> "SpikingHDCClassifier":
+        """Add a batch. The first one fixes the encoder and the settings, so make it typical.
+
+        ``classes`` lists every label, and is needed if the first batch lacks some.
+        """
+        first = not hasattr(self, "network_")
+        windows = self._training_windows(X) if first else self._windows(X)
+        labels = self._labels(y, len(windows))
+        if first:
+            self._set_classes(labels if classes is None else classes)
+        unknown = np.setdiff1d(labels, self.classes_)
+        if len(unknown):
+            raise InputError(f"label {str(unknown[0])!r} is not among the first call's classes")
+        codes = np.searchsorted(self.classes_, labels)
+        if first:
+            self._fit(windows, codes, np.unique(windows.series, return_inverse=True)[1])
+        else:
+            self.moments_ += Moments.of(self.encoder_.rates(windows), codes, len(self.classes_))
+            self._compile(windows)
+        return self
+
+    def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
+        if self.penalty is not None and not self.penalty > 0:
+            raise InputError(f"penalty must be positive, not {self.penalty}")
+        best: tuple[Validation, SpikingEncoder, np.ndarray] | None = None
+        for settings in self._candidates(windows):
+            rng = np.random.default_rng(self.random_state)
+            encoder = SpikingEncoder.fit(windows, rng, **settings)
+            rates = encoder.rates(windows)
+            validation = validate(rates, labels, groups, len(self.classes_), self.penalty)
+            if best is None or validation.loss < best[0].loss:
+                best = validation, encoder, rates
+        assert best is not None
+        self.validation_, self.encoder_, rates = best
+        self.moments_ = Moments.of(rates, labels, len(self.classes_))
+        self.raster_ = np.empty((0, rates.shape[1]), bool)
+        self._compile(windows)
+
+    def _candidates(self, windows: Windows) -> list[State]:
+        cases = windows.are_whole_series
+        fixed = {
+            "n_neurons": _NEURONS_FOR_CASES if cases else _NEURONS_FOR_WINDOWS,
+            "levels": self.levels,
+            "fan_in": self.fan_in,
+            "memory": 1.0 if cases else 6.0,
+            "bands": cases,
+        }
+        fixed |= {name: getattr(self, name) for name in fixed if getattr(self, name) is not None}
+        clocks = [self.clock] if self.clock is not None else [False, True] if cases else [False]
+        return [fixed | {"clock": clock} for clock in clocks]
+
+    def _compile(self, windows: Windows) -> None:
+        """Solve for the head, and put it on top of the encoder."""
+        weights, intercept = self.moments_.solve(self.validation_.penalty)
+        latest = self.encoder_.typical_raster(windows)
+        kept = max(len(self.raster_), len(latest))
+        both = np.vstack([self.raster_, latest])
+        self.raster_ = both[np.linspace(0, len(both) - 1, kept).astype(int)]
+        sharpness = self.validation_.sharpness
+        head, readout = compile_head(
+            weights * sharpness,
+            intercept * sharpness,
+            self.raster_,
+            float(np.median(windows.lengths)),
+            _LOGIT_TOLERANCE,
+        )
+        layers = (self.encoder_.layer, head)
+        self.network_ = SpikingNetwork.for_both_targets(self.encoder_.code, layers, readout)
+
+    def _fitted_state(self) -> State:
+        return super()._fitted_state() | {
+            "moments": asdict(self.moments_),
+            "validation": asdict(self.validation_),
+            "raster": self.raster_,
+        }
+
+    def _restore(self, fitted: State) -> None:
+        super()._restore(fitted)
+        self.encoder_ = SpikingEncoder.of(self.network_)
+        self.moments_ = Moments(**fitted["moments"])
+        self.validation_ = Validation(**fitted["validation"])
+        self.raster_ = fitted["raster"]
