@@ -36,6 +36,7 @@ class _Stepper:
         weights = layer.synapses.to_dense()
         scale = 2 << layer.synapses.exponent
         self.update: Any
+        self.dtype: np.dtype
         if isinstance(layer, LifLayer):
             self.update, self.dtype = kernels.step_lif, np.dtype(bool)
             self.constants = layer.bias << layer.bias_exponent

@@ -13,17 +13,26 @@ from ..errors import BackendError, NeurohdcError
 _FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
 
 
-class _Commands(click.Group):
-    """Imports a command only when it is called, and turns our errors into one message."""
+class LazyCommands(click.Group):
+    """The commands in the modules whose names start with ``prefix``, imported when called."""
+
+    def __init__(self, *args: Any, prefix: str = "", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.prefix = prefix
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        names = (module.name for module in iter_modules([str(Path(__file__).parent)]))
+        modules = (module.name for module in iter_modules([str(Path(__file__).parent)]))
+        names = (name.removeprefix(self.prefix) for name in modules if name.startswith(self.prefix))
         return sorted(name for name in names if name != "main" and not name.startswith("_"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return import_module(f"{__package__}.{cmd_name}").command
+        return import_module(f"{__package__}.{self.prefix}{cmd_name}").command
+
+
+class _Program(LazyCommands):
+    """Turns our errors into one message."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -36,7 +45,7 @@ class _Commands(click.Group):
             ctx.exit(_INTERRUPTED)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
     """Classify car trips and other time series with spiking hyperdimensional networks."""

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import pairwise
 from statistics import NormalDist
 
 import numpy as np
@@ -103,7 +104,7 @@ def octave_bands(length: int) -> tuple[tuple[float, float], ...]:
     """Band-pass filters from a single sample up to a quarter of ``length``: six at most."""
     longest = max(length / 4, 2)
     taus = [0, *np.geomspace(0.7, longest, min(round(np.log2(longest)) + 1, 6)).tolist()]
-    return tuple(zip(taus, taus[1:], strict=False))
+    return tuple(pairwise(taus))
 
 
 def _inputs(windows: Windows, bands: tuple[tuple[float, float], ...], clock: bool) -> np.ndarray:

@@ -64,10 +64,10 @@ class Framing:
     def __post_init__(self) -> None:
         if not (self.features and self.rate > 0):
             raise InputError("a model needs at least one channel and a positive sample rate")
-        for name, seconds in (("window", self.window), ("hop", self.hop)):
-            if not 0.5 / self.rate <= seconds <= MAX_WINDOW:
+        for name, span in (("window", self.window), ("hop", self.hop)):
+            if not 0.5 / self.rate <= span <= MAX_WINDOW:
                 raise InputError(
-                    f"the {name} must be from {1 / self.rate:g} to {MAX_WINDOW:g} s, not {seconds:g}"
+                    f"the {name} must be from {1 / self.rate:g} to {MAX_WINDOW:g} s, not {span:g}"
                 )
 
     @property

@@ -263,7 +263,7 @@ class Graph:
     def from_state(cls, state: State) -> Graph:
         layers = []
         for stored in state["layers"]:
-            parts = {
+            parts: State = {
                 name: Synapses(**value) if isinstance(value, dict) else value
                 for name, value in stored.items()
             }

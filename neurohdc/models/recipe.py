@@ -78,7 +78,7 @@ class Recipe:
         """Fit on labelled windows that ``framing`` has cut."""
         drivers = cut.drivers
         groups = drivers if len(set(drivers)) > 1 and all(drivers) else cut.trip
-        estimator = self.estimator().fit(cut.windows, cut.labels, groups)
+        estimator: Any = self.estimator().fit(cut.windows, cut.labels, groups)
         return StyleModel(
             kind=self.kind,
             framing=framing,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -108,7 +108,7 @@ class StyleModel:
 
     @classmethod
     def _from_state(cls, state: State) -> "StyleModel":
-        classifier: SpikingNetwork | WindowClassifier
+        classifier: Any
         if "network" in state:
             classifier = SpikingNetwork.from_state(state["network"])
         else:
