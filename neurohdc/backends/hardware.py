@@ -37,6 +37,13 @@ class Hardware:
             if isinstance(value, str) and (value[:1] in ("", "-") or not value.isprintable()):
                 raise InputError(f"{value!r} is not a {name.replace('_', ' ')}")
 
+    def system(self, target: str) -> str:
+        """Where the chip is, in words."""
+        variables = self.environment(target)
+        names = {"PARTITION": "partition", "BOARD": "board", "NXSDKHOST": "host"}
+        parts = [f"{word} {variables[name]}" for name, word in names.items() if name in variables]
+        return ", ".join(parts) or "SLURM's default partition"
+
     def environment(self, target: str) -> dict[str, str]:
         """This process's environment, changed so that Intel's driver finds the chip."""
         chosen = {
@@ -78,6 +85,12 @@ class ChipReading:
     ) -> ChipReading:
         seconds = steps * float(microseconds_per_step) / 1e6
         return cls(steps, seconds, seconds * float(dynamic_watts), seconds * float(static_watts))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.seconds / self.steps * 1e6:.3g} us a step over {self.steps:,} steps, "
+            f"{self.dynamic_joules:.3g} J dynamic, {self.static_joules:.3g} J static"
+        )
 
     def __add__(self, other: ChipReading) -> ChipReading:
         return ChipReading(

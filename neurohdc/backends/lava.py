@@ -24,7 +24,7 @@ class LavaBackend(VendorBackend):
     name = "lava"
     targets = ("loihi2",)
     package = "lava"
-    runner = f"{__package__}.lava_runner"
+    runner = "lava_runner"
     sdk = ("lava.utils.loihi2_profiler", "Lava extension for Loihi")
 
 

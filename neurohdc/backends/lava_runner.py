@@ -95,12 +95,12 @@ def _run_watched(player: Player, executable: Any, steps: int) -> None:
     """Run and stop; give up as soon as one of Lava's processes ends early, which Lava would not."""
     player.create_runtime(executable=executable)
     finished = threading.Event()
-    # The manager of Lava's shared memory is a child too, but has no `exception`.
-    actors = {child.sentinel: child for child in multiprocessing.active_children()}
+    actors: dict[Any, Any] = {child.sentinel: child for child in multiprocessing.active_children()}
 
     def watch() -> None:
         ended = multiprocessing.connection.wait(list(actors))
         if not finished.is_set():
+            # The manager of Lava's shared memory is a child too, and has no `exception`.
             error, _ = getattr(actors[ended[0]], "exception", None) or (None, None)
             give_up(f"{type(error).__name__}: {error}" if error else "one of its processes died")
 

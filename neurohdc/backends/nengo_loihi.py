@@ -21,7 +21,7 @@ class NengoLoihiBackend(VendorBackend):
     name = "nengo-loihi"
     targets = ("loihi1",)
     package = "nengo_loihi"
-    runner = f"{__package__}.nengo_loihi_runner"
+    runner = "nengo_loihi_runner"
     sdk = ("nxsdk", "NxSDK")
 
 
@@ -46,7 +46,7 @@ def loihi_model(graph: Graph, layers: Sequence[int] = (-1,)) -> Any:
     for index, layer in enumerate(graph.layers):
         assert isinstance(layer, LifLayer)
         synapses = layer.synapses
-        values = synapses.weights.astype(np.int32) * 2 << INPUT_SHIFT + synapses.exponent
+        values = (2 * synapses.weights.astype(np.int32)) << (INPUT_SHIFT + synapses.exponent)
         shape = synapses.n_sources, synapses.n_targets
         weights = csr_matrix((values, synapses.targets, synapses.offsets), shape).tocsc()
         blocks = []

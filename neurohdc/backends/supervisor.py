@@ -12,6 +12,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from contextlib import suppress
@@ -23,6 +24,7 @@ from typing import NoReturn
 from ..errors import NeurohdcError
 from .job import Answers, Job, give_up
 
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _POLL_SECONDS = 0.05
 _SECONDS_TO_RELEASE_A_BOARD = 3
 
@@ -30,15 +32,17 @@ _SECONDS_TO_RELEASE_A_BOARD = 3
 def supervise(runner: str, folder: str, parent: str) -> NoReturn:
     """Call ``run(job, answers)`` of the module ``runner`` on the job saved in ``folder``."""
     signalled: list[int] = []
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda number, frame: signalled.append(number))
     try:
         job = Job.load(Path(folder))
         # Started outside the worker's group, it survives to free the group's shared memory.
         resource_tracker.ensure_running()
+        lifeline, held = os.pipe()
         worker = os.fork()
         if worker == 0:
-            _work(runner, job, folder)
+            os.close(held)
+            _work(runner, job, folder, lifeline)
         with suppress(OSError):
             os.setpgid(worker, worker)
         ended, status = 0, 0
@@ -60,10 +64,15 @@ def supervise(runner: str, folder: str, parent: str) -> NoReturn:
     os._exit(0)
 
 
-def _work(runner: str, job: Job, folder: str) -> NoReturn:
+def _work(runner: str, job: Job, folder: str, lifeline: int) -> NoReturn:
+    def end_with_the_supervisor() -> None:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
     try:
         os.setpgid(0, 0)
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        threading.Thread(target=end_with_the_supervisor, daemon=True).start()
+        for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         answers = Answers(job, os.fdopen(os.dup(0), "wb"))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # srun and ssh would read the socket

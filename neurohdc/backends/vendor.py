@@ -14,41 +14,41 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Callable, Iterator
+from typing import IO, Callable, Iterator, Sequence
 
 import numpy as np
 
 from ..errors import BackendError, InputError, MissingExtraError, require
 from ..graph import CHIPS, Graph, Spikes, check_fit
 from .hardware import ChipReading, Hardware
-from .interface import Backend, Progress, Run
+from .interface import Backend, Progress, Run, no_progress
 from .job import FAILURE_MARK, Job, raster_type
 
 SIMULATOR_TIMEOUT = 300.0
 
 _SECONDS_TO_END = 20
 _LOG_TAIL = 20_000
+_PACKAGE = __name__.rpartition(".")[0]  # a deployed folder has it under another name
 _START_CHILD = (
     "import sys; sys.path[:] = sys.argv[4:]; "
-    f"from {__package__}.supervisor import supervise; supervise(*sys.argv[1:4])"
+    f"from {_PACKAGE}.supervisor import supervise; supervise(*sys.argv[1:4])"
 )
-
-_Keep = Callable[[int, int, np.ndarray], None]
-"""Given a layer, a row, and that layer's raster from that row on. Rows come in order."""
 
 
 class VendorBackend(Backend):
     """Runs on the vendor's simulator or, with ``hardware``, on the chip and nowhere else.
 
     ``timeout`` is the longest wait for a sign of life, in seconds. A chip has none by default,
-    since SLURM may queue the job. The vendor's output goes to the file ``log``, if one is named.
+    since SLURM may queue the job. The vendor's output goes to the file ``log``, if one is named;
+    a `BackendError` has its end as ``output``.
     """
 
     package: str
     runner: str
-    """The module whose ``run(job, answers)`` the child calls."""
+    """The module beside this one whose ``run(job, answers)`` the child calls."""
     sdk: tuple[str, str]
     """The module that reaches the chip, and what Intel calls it."""
 
@@ -64,6 +64,8 @@ class VendorBackend(Backend):
         self.hardware = Hardware() if hardware is True else hardware or None
         self.timeout = timeout if timeout or self.hardware else SIMULATOR_TIMEOUT
         self.log = log
+        self.readings: list[ChipReading] = []
+        """What the probes read in each load of the chip so far."""
         if self.hardware:
             self._require_chip(self.hardware)
 
@@ -93,7 +95,8 @@ class VendorBackend(Backend):
         def keep(layer: int, row: int, raster: np.ndarray) -> None:
             rasters[layer][row : row + len(raster)] = raster
 
-        return self._stream(graph, spikes, layers, keep, [rasters[i] for i in layers], progress)
+        run = self.stream(graph, spikes, keep, layers, progress)
+        return replace(run, outputs=[rasters[layer] for layer in layers])
 
     def _count(
         self, graph: Graph, spikes: Spikes, spans: np.ndarray, layers: list[int], progress: Progress
@@ -103,22 +106,26 @@ class VendorBackend(Backend):
         def keep(layer: int, row: int, raster: np.ndarray) -> None:
             before = np.zeros((len(raster) + 1, raster.shape[1]), np.int32)
             np.cumsum(raster != 0, axis=0, out=before[1:])
-            starts, stops = np.clip(np.asarray(spans) - row, 0, len(raster)).T
+            starts, stops = np.clip(np.asarray(spans, np.int64) - row, 0, len(raster)).T
             touched = stops > starts
             counts[layer][touched] += before[stops[touched]] - before[starts[touched]]
 
-        return self._stream(graph, spikes, layers, keep, [counts[i] for i in layers], progress)
+        run = self.stream(graph, spikes, keep, layers, progress)
+        return replace(run, outputs=[counts[layer] for layer in layers])
 
-    def _stream(
+    def stream(
         self,
         graph: Graph,
         spikes: Spikes,
-        layers: list[int],
-        keep: _Keep,
-        outputs: list[np.ndarray],
-        progress: Progress,
+        keep: Callable[[int, int, np.ndarray], None],
+        layers: Sequence[int] | None = None,
+        progress: Progress = no_progress,
     ) -> Run:
-        """Run the graph, while ``keep`` fills ``outputs``."""
+        """Like `run`, but hand the rasters over in pieces, and return no outputs.
+
+        ``keep`` is given a layer's index, a row, and some rows of its raster from there on.
+        """
+        layers = self._checked(graph, spikes, layers)
         if self.hardware:
             check_fit(graph).require()
         job = Job(graph, spikes, sorted(set(layers)), self.hardware)
@@ -127,6 +134,7 @@ class VendorBackend(Backend):
             while "done" not in (answer := json.loads(read(None))):
                 if "reading" in answer:
                     reading = ChipReading(**answer["reading"])
+                    self.readings.append(reading)
                     chip = reading if chip is None else chip + reading
                     continue
                 (start, stop), step, steps = answer["episode"], answer["step"], answer["steps"]
@@ -139,7 +147,7 @@ class VendorBackend(Backend):
                     keep(index, max(row, start), raster.reshape(steps, layer.size)[wanted])
                 seconds += answer["seconds"]
                 progress(max(start, start + step + steps - graph.delay), spikes.steps)
-        return Run(self.label, outputs, spikes.steps, chip.seconds if chip else seconds, chip)
+        return Run(self.label, [], spikes.steps, chip.seconds if chip else seconds, chip)
 
     @contextmanager
     def _child(self, job: Job) -> Iterator[Callable[[int | None], bytes]]:
@@ -150,10 +158,10 @@ class VendorBackend(Backend):
             ours, theirs = map(stack.enter_context, socket.socketpair())
             stream = stack.enter_context(ours.makefile("rb"))
             job.save(Path(folder))
-            paths = [str(Path(entry).absolute()) for entry in sys.path]
+            arguments = [f"{_PACKAGE}.{self.runner}", folder, str(os.getpid()), *map(str, sys.path)]
             child = subprocess.Popen(
-                [sys.executable, "-c", _START_CHILD, self.runner, folder, str(os.getpid()), *paths],
-                stdin=theirs,
+                [sys.executable, "-c", _START_CHILD, *arguments],
+                stdin=theirs.fileno(),
                 stdout=log,
                 stderr=log,
                 env=self.hardware.environment(job.graph.target) if self.hardware else None,
@@ -161,9 +169,9 @@ class VendorBackend(Backend):
             )
             stack.callback(_end_child, child, ours)
             theirs.close()
-            ours.settimeout(self.timeout)
 
             def read(size: int | None) -> bytes:
+                ours.settimeout(self.timeout)
                 try:
                     data = stream.readline() if size is None else stream.read(size)
                 except socket.timeout:

@@ -1,0 +1,172 @@
+"""Write a folder that runs a graph on a chip's host, where neurohdc is not installed."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from .. import __version__
+from ..errors import InputError
+from ..graph import CHIPS, Fit, Graph, Spikes, check_fit
+from ..storage import MAX_STORED_BYTES
+from . import get_backend
+from .deployment import EXPECTED_FILE, Deployment, packed
+from .hardware import Hardware
+from .interface import Progress, no_progress
+from .job import raster_type
+
+RUNTIME = "neurohdc_runtime"
+"""The name under which a folder holds this package's graph and vendor backends."""
+
+PYTHON = {"loihi1": "3.8", "loihi2": "3.10"}
+_REQUIREMENTS = {
+    "loihi1": (
+        "nengo-loihi==1.1.0",
+        "nengo==3.2.0",
+        "jinja2==3.1.6",
+        "markupsafe==2.1.5",
+        "numpy==1.24.4",
+        "packaging==24.2",
+        "scipy==1.10.1",
+    ),
+    "loihi2": (
+        "lava-nc==0.10.0",
+        "asteval==0.9.33",
+        "joblib==1.4.2",
+        "networkx==2.8.7",
+        "numpy==1.26.4",
+        "scikit-learn==1.6.1",
+        "scipy==1.15.3",
+        "threadpoolctl==3.6.0",
+    ),
+}
+_BACKEND_MODULES = (
+    "deployment", "hardware", "host_script", "interface", "job", "lava", "lava_host", "lava_runner",
+    "measurement", "nengo_loihi", "nengo_loihi_runner", "supervisor", "vendor",
+)  # fmt: skip
+_ROWS_AT_ONCE = 2**15
+
+_RUN_PY = f'''#!/usr/bin/env python3
+"""Run the graph in this folder on a Loihi chip, or with --simulate on its simulator."""
+
+import sys
+from pathlib import Path
+
+from {RUNTIME}.backends.host_script import main
+
+if __name__ == "__main__":
+    sys.exit(main(Path(__file__).resolve().parent))
+'''
+
+_JOB_SH = """#!/bin/sh
+# Start this on the login host, and not through sbatch: Intel's driver submits the job itself.
+# PYTHON names the Python that has Intel's SDK. More arguments go to run.py.
+set -eu
+cd -- "$(dirname -- "$0")"
+exec "${{PYTHON:-python3}}" run.py {options}"$@"
+"""
+
+_README = """A spiking network for one {chip} chip, written by neurohdc {version}.
+
+In an environment with Python {python}:
+
+    python -m pip install -r requirements.txt
+    python run.py --simulate    # the vendor's simulator must give the expected spikes
+    ./job.sh                    # the chip; this needs Intel's SDK in the same environment
+
+job.sh compares the chip's spikes with expected.npz, and writes time and energy to
+measurement.json. `python run.py --help` lists the options.
+"""
+
+
+def deploy(
+    graph: Graph,
+    spikes: Spikes,
+    folder: str | Path,
+    data_seconds: float,
+    model: str = "",
+    hardware: Hardware | None = None,
+    progress: Progress = no_progress,
+) -> Fit:
+    """Write ``folder``, which runs ``graph`` on ``spikes`` and checks the result.
+
+    ``data_seconds`` is the length of the recording that ``spikes`` cover, and ``model`` a name for
+    reports. A graph that does not fit is refused before anything is written. The folder must be
+    new, empty or an earlier deployment, whose results stay.
+    """
+    fit, folder, hardware = check_fit(graph), Path(folder), hardware or Hardware()
+    fit.require()
+    if spikes.steps == 0:
+        raise InputError("there is no input to deploy")
+    try:
+        if any(folder.glob("[!.]*")) and not (folder / RUNTIME).is_dir():
+            raise InputError(f"{folder}: is neither empty nor an earlier deployment")
+        expected = _expected(graph, spikes, progress)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
+            Deployment(graph, spikes, expected, model, data_seconds, hardware).save(Path(staging))
+            _write_scripts(Path(staging), graph.target, hardware)
+            _copy_runtime(Path(staging, RUNTIME))
+            # Without this file, a folder that is only half replaced refuses to run.
+            (folder / EXPECTED_FILE).unlink(missing_ok=True)
+            shutil.rmtree(folder / RUNTIME, ignore_errors=True)
+            order = {RUNTIME: 0, EXPECTED_FILE: 2}
+            for path in sorted(Path(staging).iterdir(), key=lambda path: order.get(path.name, 1)):
+                path.replace(folder / path.name)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror or error})") from error
+    return fit
+
+
+def _expected(graph: Graph, spikes: Spikes, progress: Progress) -> list[np.ndarray]:
+    """The packed rasters of the fast backend, made a few episodes at a time."""
+    rows = [packed(np.zeros((1, layer.size), raster_type(layer))) for layer in graph.layers]
+    sizes = spikes.steps * sum(row.nbytes for row in rows), spikes.sources.nbytes
+    if max(sizes) > MAX_STORED_BYTES // 2:
+        raise InputError(f"{spikes.steps:,} steps are too many for one folder; deploy fewer")
+    expected = [np.empty((spikes.steps, row.shape[1]), row.dtype) for row in rows]
+    backend, start = get_backend("fast"), 0
+    for stop in spikes.episodes[1:].tolist():
+        if stop > start and (stop - start >= _ROWS_AT_ONCE or stop == spikes.steps):
+            for into, raster in zip(expected, backend.run(graph, spikes.cut(start, stop)).outputs):
+                into[start:stop] = packed(raster)
+            progress(stop, spikes.steps)
+            start = stop
+    return expected
+
+
+def _write_scripts(folder: Path, target: str, hardware: Hardware) -> None:
+    options = "".join(
+        f"--{name.replace('_', '-')}={shlex.quote(value)} "
+        for name, value in asdict(hardware).items()
+        if isinstance(value, str)
+    )
+    python, chip = PYTHON[target], CHIPS[target].name
+    files = {
+        "run.py": _RUN_PY,
+        "job.sh": _JOB_SH.format(options=options),
+        "README.txt": _README.format(chip=chip, version=__version__, python=python),
+        "requirements.txt": "\n".join([f"# For Python {python}.", *_REQUIREMENTS[target], ""]),
+    }
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+    for name in ("run.py", "job.sh"):
+        (folder / name).chmod(0o755)
+
+
+def _copy_runtime(destination: Path) -> None:
+    """The very modules that the vendor backends run here."""
+    package = Path(__file__).parents[1]
+    sources = [package / "errors.py", package / "storage.py", *package.glob("graph/*.py")]
+    sources += [package / "backends" / f"{name}.py" for name in _BACKEND_MODULES]
+    for source in sources:
+        copy = destination / source.relative_to(package)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, copy)
+    for folder in (destination, destination / "backends"):
+        (folder / "__init__.py").write_bytes(b"")

@@ -1,0 +1,103 @@
+"""How full each core of a placed graph is, as a figure and as a table for the terminal."""
+
+from __future__ import annotations
+
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from ..graph import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_RESOURCES = {
+    "neurons": "Neurons",
+    "synapse_bits": "Synapse memory",
+    "input_axons": "Input axons",
+    "output_axons": "Output axons",
+}
+_MOST_ROWS = 32
+_BAR_WIDTH = 6
+
+
+def core_title(fit: Fit) -> str:
+    estimate = " (estimate)" if fit.chip.unpublished else ""
+    return f"{fit.chip.name}: {len(fit.cores):,} of {fit.chip.cores} cores{estimate}"
+
+
+def core_figure(fit: Fit) -> Figure:
+    """One panel for each resource, with a bar for each core in the colour of its layer.
+
+    Bars are shares of the limit, or counts where Intel has not published it.
+    """
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+    from .figures import plain
+
+    figure = Figure(figsize=(8, 4.8), layout="constrained")
+    colours = [f"C{core.layer}" for core in fit.cores]
+    panels = figure.subplots(2, 2, sharex=True).flat
+    for axes, (resource, title) in zip(panels, _RESOURCES.items(), strict=True):
+        limit = fit.chip.per_core.get(resource)
+        heights = [core.use[resource] / (limit or 1) for core in fit.cores]
+        axes.bar(range(len(heights)), heights, color=colours)
+        axes.set_ylim(0, 1.08 * max(1, *heights))
+        if limit:
+            axes.axhline(1, color="0.3", linestyle="--", linewidth=1)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        else:
+            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        unit = " bits" * (resource == "synapse_bits")
+        note = f"limit {limit:,}{unit}" if limit else "limit not published"
+        axes.set_title(f"{title} ({note})", fontsize=10, loc="left")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in figure.axes[2:]:
+        axes.set_xlabel("Core")
+    names = [plain(layer.name) for layer in fit.graph.layers]
+    patches = [Patch(color=f"C{index}") for index in range(len(names))]
+    figure.legend(
+        patches, names, loc="outside lower center", ncols=min(len(names), 5), frameon=False
+    )
+    figure.suptitle(core_title(fit))
+    return figure
+
+
+def core_table(fit: Fit) -> Table:
+    """One row for each core or, when there are many, for the fullest cores of each layer."""
+    each = len(fit.cores) <= _MOST_ROWS
+    table = Table(
+        "Core" if each else "Cores",
+        "Layer",
+        *_RESOURCES.values(),
+        title=core_title(fit),
+        caption=None if each else "Each figure is that of the layer's fullest core.",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+    )
+    for _, group in groupby(enumerate(fit.cores), lambda item: item[0] if each else item[1].layer):
+        numbers, cores = zip(*group, strict=True)
+        cells = [
+            _cell(max(core.use[resource] for core in cores), fit.chip.per_core.get(resource))
+            for resource in _RESOURCES
+        ]
+        span = f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 else str(numbers[0])
+        table.add_row(span, Text(fit.graph.layers[cores[0].layer].name), *cells)
+    return table
+
+
+def _cell(used: int, limit: int | None) -> Text:
+    if limit is None:
+        return Text(f"{used:,}")
+    filled = min(round(_BAR_WIDTH * used / limit), _BAR_WIDTH)
+    return Text.assemble(
+        ("█" * filled, "red" if used > limit else "green"),
+        ("░" * (_BAR_WIDTH - filled), "dim"),
+        f" {used / limit:4.0%}",
+    )

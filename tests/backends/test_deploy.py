@@ -1,0 +1,161 @@
+"""Deployed folders, run as their users run them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.chips import needs, use_stand_ins
+from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
+
+from neurohdc.backends import ChipReading, Hardware
+from neurohdc.backends import deploy as deploy_module
+from neurohdc.backends.deploy import deploy
+from neurohdc.backends.deployment import Deployment, unpacked
+from neurohdc.backends.measurement import Measurement, graph_digest, read_measurement
+from neurohdc.errors import GraphError, InputError
+from neurohdc.graph import Graph, LifLayer, Synapses
+
+HOSTILE = """a b; touch pwned '$(touch pwned)' "`touch pwned`" $HOME * {x}"""
+
+
+def deployed(folder, target="loihi1", **options):
+    graph, spikes = random_graph(0, target), random_spikes(0, (40, 9))
+    deploy(graph, spikes, folder, data_seconds=4.9, **options)
+    return graph, spikes
+
+
+def call(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+@pytest.mark.parametrize("graph", [random_graph(0, "loihi1"), random_resonator_graph(0)])
+def test_expected_spikes_follow_the_semantics(graph, tmp_path, monkeypatch):
+    monkeypatch.setattr(deploy_module, "_ROWS_AT_ONCE", 30)
+    spikes = random_spikes(0, (20, 0, 15, 40, 1, 0))
+    deploy(graph, spikes, tmp_path, data_seconds=7.6)
+    expected = Deployment.load(tmp_path).expected
+    wanted = reference_rasters(graph, spikes)
+    for rows, layer, raster in zip(expected, graph.layers, wanted, strict=True):
+        np.testing.assert_array_equal(unpacked(rows, layer), raster)
+
+
+def test_the_job_script_measures_and_keeps_names_as_text(tmp_path, monkeypatch):
+    needs("nengo-loihi")
+    events = use_stand_ins(monkeypatch, tmp_path)
+    monkeypatch.setenv("PYTHON", sys.executable)
+    folder = tmp_path / HOSTILE
+    graph, spikes = deployed(folder, model=HOSTILE, hardware=Hardware(HOSTILE, HOSTILE + "2"))
+    (folder / "measurement.json").write_text("an earlier result")
+
+    result = call(folder / "job.sh", cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert (events()[0]["PARTITION"], events()[0]["BOARD"]) == (HOSTILE, HOSTILE + "2")
+    assert list(tmp_path.rglob("pwned")) == []
+    assert (folder / "measurement.json").read_text() == "an earlier result"
+    assert "the SDK chatters" in (folder / "measurement-2.log").read_text()
+    run = read_measurement(folder / "measurement-2.json")
+    assert (run.model, run.graph, run.backend) == (
+        HOSTILE,
+        graph_digest(graph),
+        "nengo-loihi-hardware",
+    )
+    assert (run.steps, run.data_seconds, run.layers, run.mismatches) == (49, 4.9, ["layer2"], 0)
+    assert run.spikes == reference_rasters(graph, spikes)[-1].sum() > 0
+    assert run.chip.static_joules == pytest.approx(55 * 20e-6 * 0.2)
+
+
+def test_wrong_spikes_are_counted_kept_and_explained(tmp_path, monkeypatch):
+    needs("nengo-loihi")
+    use_stand_ins(monkeypatch, tmp_path, fault="late")
+    weights = np.random.default_rng(0).integers(-127, 128, (24, 11))
+    graph = Graph("loihi1", [LifLayer("only", Synapses.from_dense(weights), 99, [0] * 11)])
+    spikes = random_spikes(0, (30,))
+    deploy(graph, spikes, tmp_path / "out", data_seconds=3)
+
+    result = call(sys.executable, tmp_path / "out" / "run.py")
+    (wanted,) = reference_rasters(graph, spikes)
+    mismatches = np.count_nonzero(np.diff(wanted, axis=0, prepend=0))
+    assert result.returncode == 1
+    assert f"{mismatches} mismatches from row 0 on" in result.stdout
+    assert "late by 1" in result.stdout
+    assert read_measurement(tmp_path / "out" / "measurement.json").mismatches == mismatches
+    assert (tmp_path / "out" / "measurement.npz").exists()
+
+
+def test_without_the_sdk_the_script_says_so(tmp_path):
+    needs("lava")
+    deployed(tmp_path, "loihi2")
+    result = call(sys.executable, tmp_path / "run.py")
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "Lava extension" in result.stderr
+    assert list(tmp_path.glob("measurement*")) == []
+
+
+def test_a_graph_that_does_not_fit_writes_nothing(tmp_path):
+    layer = LifLayer("wide", Synapses.from_dense(np.ones((4097, 1), int)), 1, [0])
+    with pytest.raises(GraphError, match="does not fit one Loihi 1 chip"):
+        deploy(Graph("loihi1", [layer]), random_spikes(0, sources=4097), tmp_path / "out", 1.0)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_only_an_earlier_deployment_is_replaced_and_its_results_stay(tmp_path):
+    (tmp_path / "run.py").write_text("mine")
+    with pytest.raises(InputError, match="neither empty nor an earlier deployment"):
+        deployed(tmp_path)
+    with pytest.raises(InputError, match="cannot be written"):
+        deployed(tmp_path / "run.py")
+    assert (tmp_path / "run.py").read_text() == "mine"
+
+    deployed(tmp_path / "out")
+    (tmp_path / "out" / "measurement.json").write_text("a result")
+    deployed(tmp_path / "out", "loihi2")
+    assert Deployment.load(tmp_path / "out").graph.target == "loihi2"
+    assert (tmp_path / "out" / "measurement.json").read_text() == "a result"
+
+
+def test_damaged_and_mixed_folders_are_refused(tmp_path):
+    deployed(tmp_path / "a")
+    deployed(tmp_path / "b", "loihi2")
+    shutil.copy(tmp_path / "b" / "graph.npz", tmp_path / "a")
+    with pytest.raises(InputError, match="from different deployments"):
+        Deployment.load(tmp_path / "a")
+    os.truncate(tmp_path / "b" / "input.npz", 200)
+    with pytest.raises(InputError, match=r"input\.npz: is damaged"):
+        Deployment.load(tmp_path / "b")
+
+
+MEASUREMENT = Measurement(
+    "m", "0" * 64, "loihi2", "lava-hardware", "", 9, 0.9, ["a"], 5, 0, 1.0, ChipReading(11, 1, 2, 3)
+)
+
+
+@pytest.mark.parametrize("measurement", [MEASUREMENT, replace(MEASUREMENT, chip=None)])
+def test_measurements_survive_a_windows_editor(measurement, tmp_path):
+    path = tmp_path / "m.json"
+    measurement.save(path)
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert read_measurement(path) == measurement
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2, "new": 1}, "newer neurohdc"),
+        ({"format": "other"}, "another format"),
+        ({"steps": "9"}, "steps is not a number"),
+        ({"data_seconds": 0}, "data_seconds is not positive"),
+        ({"seconds": float("nan")}, "seconds is not a number"),
+        ({"chip": {"steps": 1}}, "damaged"),
+    ],
+)
+def test_bad_measurements_get_one_message(change, message, tmp_path):
+    path = tmp_path / "m.json"
+    MEASUREMENT.save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(InputError, match=rf"m\.json: .*{message}"):
+        read_measurement(path)
