@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import asdict, dataclass
 
-from ..errors import InputError
+from ..errors import BackendError, InputError
 
 GENERATIONS = ("N3B2", "N3B3", "N3C1", "N3D1")
 """The revisions of Loihi 2 that Lava knows."""
@@ -84,6 +85,8 @@ class ChipReading:
         cls, steps: int, microseconds_per_step: float, dynamic_watts: float, static_watts: float
     ) -> ChipReading:
         seconds = steps * float(microseconds_per_step) / 1e6
+        if not (seconds > 0 and math.isfinite(seconds + dynamic_watts + static_watts)):
+            raise BackendError("the probes gave no reading; run more steps, or pass --no-measure")
         return cls(steps, seconds, seconds * float(dynamic_watts), seconds * float(static_watts))
 
     def __str__(self) -> str:

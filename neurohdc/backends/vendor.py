@@ -192,6 +192,8 @@ class VendorBackend(Backend):
         log.seek(max(log.seek(0, os.SEEK_END) - _LOG_TAIL, 0))
         output = log.read().decode(errors="replace")
         _, mark, rest = output.rpartition(FAILURE_MARK)
+        if output.strip():
+            otherwise += f"; its last output was: {output.strip().splitlines()[-1][:200]}"
         error = BackendError(f"{self.label} failed: {rest.splitlines()[0] if mark else otherwise}")
         error.output = output  # type: ignore[attr-defined]
         return error

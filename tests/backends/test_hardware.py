@@ -7,7 +7,7 @@ import pytest
 from support.chips import VENDORS, needs, use_stand_ins, vendor_backend
 from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
 
-from neurohdc.backends import Hardware, get_backend
+from neurohdc.backends import ChipReading, Hardware, get_backend
 from neurohdc.errors import BackendError, GraphError, InputError, MissingExtraError
 from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
 
@@ -75,6 +75,14 @@ def test_it_never_falls_back_to_a_simulator(name, fault, message, monkeypatch, t
         vendor_backend(name, hardware=True).run(random_graph(0, VENDORS[name]), random_spikes(0))
 
 
+def test_an_interrupted_run_lets_slurm_cancel_its_job(monkeypatch, tmp_path):
+    events = use_stand_ins(monkeypatch, tmp_path, "interrupted in the queue")
+    backend = vendor_backend("nengo-loihi", hardware=True)
+    with pytest.raises(BackendError, match="ended early"):
+        backend.run(random_graph(0, "loihi1"), random_spikes(0))
+    assert events() == [{"event": "cancelled"}]
+
+
 def test_a_graph_that_does_not_fit_never_reaches_the_board(monkeypatch, tmp_path):
     events = use_stand_ins(monkeypatch, tmp_path)
     layer = LifLayer("wide", Synapses.from_dense(np.ones((4097, 1), int)), 1, [0])
@@ -107,3 +115,9 @@ def test_options_win_over_the_environment(before, hardware, after, monkeypatch):
 def test_senseless_settings_are_refused(options):
     with pytest.raises(InputError):
         Hardware(**options)
+
+
+@pytest.mark.parametrize("figures", [(0, 1, 1), (5, np.nan, 1)])
+def test_an_empty_reading_is_no_measurement(figures):
+    with pytest.raises(BackendError, match="no reading"):
+        ChipReading.from_power(10, *figures)

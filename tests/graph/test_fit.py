@@ -11,6 +11,9 @@ from neurohdc.backends import nengo_loihi as adapter
 from neurohdc.errors import GraphError
 from neurohdc.graph import Core, Graph, LifLayer, Synapses, check_fit, deployed_fan_out, place
 
+# nengo-loihi's emulator fills integer arrays with NaN before it sets them.
+pytestmark = pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
+
 # nengo-loihi's names for the resources of a core.
 RESOURCES = {
     "compartments": "neurons",

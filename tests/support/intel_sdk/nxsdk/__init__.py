@@ -3,6 +3,8 @@
 So a wrong weight, exponent, bias, threshold or axon on the way to the chip gives wrong spikes.
 """
 
+import os
+import subprocess
 import sys
 from collections import defaultdict
 from types import ModuleType, SimpleNamespace
@@ -97,6 +99,8 @@ class N2Board:
     def start(self):
         if stand_in.FAULT == "no board":
             raise OSError("no board answers")
+        if stand_in.FAULT == "interrupted in the queue":
+            subprocess.run(["srun", str(os.getppid())])
         stand_in.note("load")
         print("the SDK chatters")
         self.started = True
