@@ -8,11 +8,13 @@ import click
 
 from ._backend import backend_options, target_option
 from ._data import Data, data_options
+from ._jobs import jobs_options
 from ._options import recipe_options
 from ._output import json_option, origin, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from ..backends import Backend
+    from ..cluster import Workers
     from ..models.recipe import Recipe
 
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 @recipe_options
 @backend_options
 @target_option
+@jobs_options
 @json_option
 def command(
     data: Data,
@@ -35,6 +38,7 @@ def command(
     recipe: Recipe,
     backend: Backend,
     target: str | None,
+    workers: Workers,
     as_json: bool,
 ) -> None:
     """Train, and score on data that the model has not seen."""
@@ -43,14 +47,19 @@ def command(
     trips = data.read()
     test_trips = replace(data, paths=test).read() if test else None
     with progress_bar("Folds") as progress:
-        evaluation = evaluate(trips, recipe, split, test_trips, backend, target, progress)
+        evaluation = evaluate(
+            trips, recipe, split, test_trips, backend, target, progress, workers.map
+        )
     (print_json if as_json else print_scores)(evaluation.summary())
 
 
 def print_scores(scores: dict[str, Any]) -> None:
     print_table(
-        ["held out", "windows", "F1"],
-        ([fold["name"], fold["windows"], f"{fold['f1']:.3f}"] for fold in scores["folds"]),
+        ["held out", "windows", "F1", "coverage"],
+        (
+            [fold["name"], fold["windows"], f"{fold['f1']:.3f}", f"{fold['coverage']:.1%}"]
+            for fold in scores["folds"]
+        ),
     )
     click.echo()
     print_table(
@@ -61,6 +70,7 @@ def print_scores(scores: dict[str, Any]) -> None:
         "\nWeighted F1 {f1:.3f}, macro F1 {macro_f1:.3f}, accuracy {accuracy:.3f}; "
         "{trips_right} of {trips} trips right.".format(**scores)
     )
+    click.echo(f"Every window is scored; `predict` would judge {scores['coverage']:.1%} of them.")
     if scores["synops_per_second"] is not None:
         click.echo(f"{scores['synops_per_second']:,.0f} synaptic operations per second of data.")
     click.echo(

@@ -1,8 +1,9 @@
 """Train on some windows, score on the others."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, f1_score
@@ -25,13 +26,18 @@ def weighted_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
-    """One fold's model, and what it did on ``seconds`` of test driving."""
+    """One fold's model, and what it did on ``seconds`` of test driving.
+
+    ``prediction`` has a class for every window. ``judged`` marks those in which the model would
+    not have abstained.
+    """
 
     name: str
     model: StyleModel
     prediction: Prediction
     activity: list[LayerActivity]
     seconds: float
+    judged: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +61,15 @@ class Evaluation:
         return weighted_f1(self.truth, self.predicted)
 
     @property
+    def judged(self) -> np.ndarray:
+        return np.concatenate([fold.judged for fold in self.folds])
+
+    @property
+    def coverage(self) -> float:
+        """The share of test windows that abstention keeps. The scores count all of them."""
+        return float(self.judged.mean())
+
+    @property
     def trips_right(self) -> list[bool]:
         """For each trip in each fold, whether its label is the commonest of its test windows'."""
         right = []
@@ -74,13 +89,15 @@ class Evaluation:
     def summary(self) -> State:
         """The scores, and what they were measured on, as plain data."""
         truth, predicted, right = self.truth, self.predicted, self.trips_right
-        classes, first = np.union1d(truth, predicted), self.folds[0]
+        classes, first, kept = np.union1d(truth, predicted), self.folds[0], self.judged
         return {
             "f1": self.f1,
             "macro_f1": float(f1_score(truth, predicted, average="macro", zero_division=0)),
             "accuracy": float(np.mean(truth == predicted)),
             "trip_accuracy": float(np.mean(right)),
             "synops_per_second": self.synops_per_second,
+            "coverage": self.coverage,
+            "covered_f1": weighted_f1(truth[kept], predicted[kept]) if kept.any() else None,
             "trips_right": sum(right),
             "trips": len(right),
             "windows": len(truth),
@@ -96,6 +113,7 @@ class Evaluation:
                     "name": fold.name,
                     "windows": len(fold.prediction.cut),
                     "f1": weighted_f1(fold.prediction.cut.labels, fold.prediction.labels),
+                    "coverage": float(fold.judged.mean()),
                 }
                 for fold in self.folds
             ],
@@ -115,7 +133,8 @@ def evaluate(
     """Cross-validate ``recipe`` on ``trips``, or train on them and score on ``test``.
 
     The default split is the strictest that the trips allow. A spiking model is scored as its
-    compiled integer network. ``map_folds`` may spread the folds over processes or a cluster.
+    compiled integer network. ``map_folds=Workers(...).map`` spreads the folds over processes or
+    a cluster.
     """
     recipe = recipe or Recipe()
     framing = recipe.framing(trips)
@@ -132,9 +151,11 @@ def evaluate(
 
     results: list[FoldResult] = []
     progress(0, len(folds))
-    work = partial(score_fold, recipe, framing, cut, backend=get_backend(backend), target=target)
-    for result in map_folds(work, folds):
-        results.append(result)
+    work = partial(
+        _score_lightly, recipe, framing, cut, backend=get_backend(backend), target=target
+    )
+    for fold, result in zip(folds, map_folds(work, folds), strict=True):
+        results.append(replace(result, prediction=replace(result.prediction, cut=cut[fold.test])))
         progress(len(results), len(folds))
     return Evaluation(split, results)
 
@@ -154,7 +175,15 @@ def score_fold(
         graph = model.classifier.graph(target or backend.targets[0])
         activity = count_activity(graph, model.classifier.encode(test.windows)[0])
     seconds = len(test.windows.trimmed().samples) / framing.rate
-    return FoldResult(fold.name, model, prediction, activity, seconds)
+    judged = model.domain.reasons(test) == "" if model.domain else prediction.judged
+    return FoldResult(fold.name, model, prediction, activity, seconds, judged)
+
+
+def _score_lightly(*arguments: Any, **options: Any) -> FoldResult:
+    """`score_fold` without the trips, of which another process would send back a whole copy."""
+    result = score_fold(*arguments, **options)
+    no_windows: Any = None
+    return replace(result, prediction=replace(result.prediction, cut=no_windows))
 
 
 def _check_classes(cut: TripWindows, folds: list[Fold]) -> None:

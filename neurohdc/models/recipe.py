@@ -10,6 +10,8 @@ from ..data.framing import Framing, TripWindows, default_hop
 from ..data.sensors import SENSOR_SETS, sensor_features, table_features
 from ..data.trip import CHANNEL_UNITS, Trip
 from ..errors import InputError
+from .attribution import UsualRates, is_traceable
+from .domain import Domain
 from .kinds import KINDS
 from .style import StyleModel
 
@@ -76,15 +78,28 @@ class Recipe:
 
     def fit(self, framing: Framing, cut: TripWindows) -> StyleModel:
         """Fit on labelled windows that ``framing`` has cut."""
+        return self.model(framing, cut, self.fit_estimator(cut))
+
+    def fit_estimator(self, cut: TripWindows) -> "WindowClassifier":
+        """The first half of `fit`, for those who need more of the estimator than a model keeps."""
         drivers = cut.drivers
         groups = drivers if len(set(drivers)) > 1 and all(drivers) else cut.trip
-        estimator: Any = self.estimator().fit(cut.windows, cut.labels, groups)
+        return self.estimator().fit(cut.windows, cut.labels, groups)
+
+    def model(
+        self, framing: Framing, cut: TripWindows, estimator: "WindowClassifier"
+    ) -> StyleModel:
+        """The second half of `fit`: the model around an estimator that was fitted on ``cut``."""
+        network = getattr(estimator, "network_", None)
+        usual = UsualRates.fit(network, cut.windows) if network and is_traceable(network) else None
         return StyleModel(
             kind=self.kind,
             framing=framing,
             classes=tuple(estimator.classes_.tolist()),
-            classifier=getattr(estimator, "network_", estimator),
+            classifier=network or estimator,
             synthetic=any(trip.synthetic for trip in cut.trips),
+            domain=Domain.fit(framing, cut),
+            usual_rates=usual,
         )
 
 

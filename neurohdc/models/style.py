@@ -1,9 +1,11 @@
 """A trained model over trips, and its file."""
 
+import hashlib
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
 from ..storage import State
+from .attribution import UsualRates, trace
+from .domain import UNKNOWN, Domain
 from .model_file import load_model_file, save_model_file
 from .network import SpikingNetwork, softmax
 
@@ -20,31 +24,92 @@ if TYPE_CHECKING:
 
 HOST = "cpu"
 """The backend that results name for a model that does not spike."""
+LEAST_TRIP_COVERAGE = 0.25
+
+
+class Decision(NamedTuple):
+    """What a model says about one window, from ``start`` to ``end`` seconds.
+
+    Where ``label`` is "unknown", ``reason`` says why, and there are no probabilities.
+    """
+
+    start: float
+    end: float
+    label: str
+    confidence: float | None
+    reason: str | None
+    probabilities: dict[str, float] | None
+
+    @classmethod
+    def of(
+        cls, start: float, end: float, classes: Sequence[str], chances: list[float], reason: str
+    ) -> "Decision":
+        start, end = round(start, 3), round(end, 3)
+        if reason:
+            return cls(start, end, UNKNOWN, None, reason, None)
+        label = classes[chances.index(max(chances))]
+        rounded = {name: round(chance, 4) for name, chance in zip(classes, chances, strict=True)}
+        return cls(start, end, label, rounded[label], None, rounded)
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """The probability of each class in each window of ``cut``, and what computed it."""
+    """The probability of each class in each window of ``cut``, and what computed it.
+
+    ``reasons`` says for each window why the model abstains there, or "" where it does not. It is
+    None if abstention was off.
+    """
 
     cut: TripWindows
     classes: tuple[str, ...]
     probabilities: np.ndarray
     backend: str
     steps_per_second: float | None
+    reasons: np.ndarray | None = None
 
     @property
-    def labels(self) -> np.ndarray:
-        """The likeliest class of each window."""
+    def judged(self) -> np.ndarray:
+        """Whether each window got a class."""
+        return np.ones(len(self.cut), bool) if self.reasons is None else self.reasons == ""
+
+    @property
+    def likeliest(self) -> np.ndarray:
+        """The likeliest class of each window, even where the model abstains."""
         return np.array(self.classes)[self.probabilities.argmax(axis=1)]
 
     @property
+    def labels(self) -> np.ndarray:
+        """The likeliest class of each window, or "unknown"."""
+        if self.reasons is None:
+            return self.likeliest
+        return np.where(self.judged, self.likeliest, UNKNOWN)
+
+    @property
     def trip_labels(self) -> dict[int, str]:
-        """For the index of each trip that has windows, the class that is likeliest on average."""
+        """For the index of each trip that has windows, the class that is likeliest on average.
+
+        Only judged windows count. A trip with under a quarter of those is "unknown".
+        """
+        trip, judged = self.cut.trip, self.judged
         totals = np.zeros((len(self.cut.trips), len(self.classes)))
-        np.add.at(totals, self.cut.trip, self.probabilities)
+        np.add.at(totals, trip[judged], self.probabilities[judged])
+        enough = np.bincount(trip, judged) >= LEAST_TRIP_COVERAGE * np.bincount(trip)
         return {
-            trip: self.classes[totals[trip].argmax()] for trip in np.unique(self.cut.trip).tolist()
+            index: self.classes[totals[index].argmax()] if enough[index] else UNKNOWN
+            for index in np.unique(trip).tolist()
         }
+
+    def decisions(self, trip: int = 0) -> list[Decision]:
+        """The windows of the trip at this index, as plain data."""
+        own = np.flatnonzero(self.cut.trip == trip)
+        reasons = [""] * len(own) if self.reasons is None else self.reasons[own]
+        columns = (
+            part[own].tolist() for part in (self.cut.start, self.cut.end, self.probabilities)
+        )
+        return [
+            Decision.of(start, end, self.classes, chances, reason)
+            for start, end, chances, reason in zip(*columns, reasons, strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +122,12 @@ class StyleModel:
     classifier: "SpikingNetwork | WindowClassifier"
     synthetic: bool
     """Whether it was trained on synthetic driving."""
+    domain: Domain | None = None
+    """Outside it, the model abstains."""
+    usual_rates: UsualRates | None = None
+    """What `evidence` is measured from."""
+    licence: str | None = None
+    """Terms that the training data puts on the model, to be shown with its results."""
 
     @property
     def network(self) -> SpikingNetwork:
@@ -70,9 +141,13 @@ class StyleModel:
         backend: str | Backend = "fast",
         target: str | None = None,
         progress: Progress = no_progress,
+        abstain: bool = True,
     ) -> Prediction:
-        """Decide on every window of ``trips``."""
-        return self.predict_windows(self.framing.cut(trips), backend, target, progress)
+        """Decide on every window of ``trips``. Those unlike the training data are "unknown"."""
+        prediction = self.predict_windows(self.framing.cut(trips), backend, target, progress)
+        if not abstain or self.domain is None:
+            return prediction
+        return replace(prediction, reasons=self.domain.reasons(prediction.cut))
 
     def predict_windows(
         self,
@@ -81,7 +156,7 @@ class StyleModel:
         target: str | None = None,
         progress: Progress = no_progress,
     ) -> Prediction:
-        """Decide on windows that ``framing`` has cut."""
+        """Decide on windows that ``framing`` has cut, without abstaining."""
         if isinstance(self.classifier, SpikingNetwork):
             logits, run = self.classifier.run(cut.windows, backend, target, progress)
             return Prediction(cut, self.classes, softmax(logits), run.backend, run.steps_per_second)
@@ -89,17 +164,40 @@ class StyleModel:
             raise InputError(f"a {self.kind} model does not spike, so it runs on the CPU alone")
         return Prediction(cut, self.classes, self.classifier.predict_proba(cut.windows), HOST, None)
 
+    def evidence(self, prediction: Prediction) -> dict[str, np.ndarray]:
+        """For each channel, its share of the evidence for each window's likeliest class.
+
+        A negative share speaks against that class. Empty unless the model encodes in spikes.
+        """
+        if self.usual_rates is None:
+            return {}
+        windows, best = prediction.cut.windows, prediction.probabilities.argmax(axis=1)
+        return trace(self.network, self.usual_rates, self.framing, windows, best)
+
+    def digest(self) -> str:
+        """Changes whenever anything in the model does."""
+
+        def summarise(array: np.ndarray) -> list[Any]:
+            return [array.shape, array.dtype.str, hashlib.sha256(array.tobytes()).hexdigest()]
+
+        return hashlib.sha256(json.dumps(self._state(), default=summarise).encode()).hexdigest()
+
     def save(self, path: str | Path) -> None:
         """Write the model atomically."""
+        save_model_file(path, "style", self._state())
+
+    def _state(self) -> State:
         part = "network" if isinstance(self.classifier, SpikingNetwork) else "estimator"
-        state = {
+        return {
             "kind": self.kind,
             "framing": self.framing.to_state(),
             "classes": self.classes,
             "synthetic": self.synthetic,
             part: self.classifier.to_state(),
+            "domain": self.domain and self.domain.to_state(),
+            "usual_rates": self.usual_rates and asdict(self.usual_rates),
+            "licence": self.licence,
         }
-        save_model_file(path, "style", state)
 
     @classmethod
     def load(cls, path: str | Path) -> "StyleModel":
@@ -116,4 +214,14 @@ class StyleModel:
 
             classifier = WindowClassifier.from_state(state["estimator"])
         framing = Framing.from_state(state["framing"])
-        return cls(state["kind"], framing, tuple(state["classes"]), classifier, state["synthetic"])
+        domain, usual_rates = state.get("domain"), state.get("usual_rates")
+        return cls(
+            kind=state["kind"],
+            framing=framing,
+            classes=tuple(state["classes"]),
+            classifier=classifier,
+            synthetic=state["synthetic"],
+            domain=domain and Domain(framing, **domain),
+            usual_rates=usual_rates and UsualRates(**usual_rates),
+            licence=state.get("licence"),
+        )

@@ -1,0 +1,228 @@
+"""What a model's training windows were like, and why it declines to judge others.
+
+Only the widened extremes of window statistics are kept: no sample, time or place.
+"""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from numba import njit
+
+from ..data.conditioning import needed_channels
+from ..data.framing import Framing, TripWindows
+from ..data.trip import CHANNEL_UNITS, Trip
+from ..storage import State
+
+UNKNOWN = "unknown"
+"""The label of a window or a trip that a model declines to judge."""
+
+_KM_PER_HOUR = 3.6
+_PARKED, _WALKING = 2.0, 8.0  # km/h
+_SPEED_MARGIN = 0.1
+_RATE_MARGIN = 0.25
+_TOLERATED_HANDLING = 0.02
+_TOLERATED_MISSING = 0.5
+# The extremes of a few windows say little about the next: with this many, the margins double.
+_FEW_WINDOWS = 30
+_WIDEST_MARGIN = 5
+# A better sensor is much smoother, so only one that is as good as dead counts as too steady.
+_TOO_STEADY = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Of some windows: each array has one row for each."""
+
+    handled: np.ndarray
+    missing: np.ndarray
+    channel_means: np.ndarray
+    means: np.ndarray
+    spreads: np.ndarray
+
+    @classmethod
+    def of_signals(cls, signals: np.ndarray, spans: np.ndarray, n_features: int) -> "Statistics":
+        """A float32 row of ``signals`` holds the features, their channels, and the handled flag."""
+        return cls._split(_summarise(signals, spans), n_features)
+
+    @classmethod
+    def of(cls, framing: Framing, cut: TripWindows) -> "Statistics":
+        channels, n_features = needed_channels(framing.features), len(framing.features)
+        summary = np.empty((3, len(cut), n_features + len(channels) + 1))
+        for trip, own, first in _by_trip(cut):
+            signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)
+            signals[:, :n_features] = cut.windows.samples[first : first + len(signals)]
+            with np.errstate(over="ignore"):
+                for column, name in enumerate(channels, n_features):
+                    signals[:, column] = trip.channels[name]
+            if trip.handled is not None:
+                signals[:, -1] = trip.handled
+            summary[:, own] = _summarise(signals, cut.windows.spans[own] - first)
+        return cls._split(summary, n_features)
+
+    @classmethod
+    def _split(cls, summary: np.ndarray, n: int) -> "Statistics":
+        missing, means, spreads = summary
+        return cls(means[:, -1], missing[:, n:-1], means[:, n:-1], means[:, :n], spreads[:, :n])
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """The limits within which a model gives a label. Every training window is within them.
+
+    Attributes
+    ----------
+    rate
+        The lowest rate, in Hz, at which a trip may have been recorded.
+    handled, missing
+        The largest share of a window in which the phone is handled, and in which each channel
+        has no value.
+    speed
+        The lowest and highest mean speed in m/s; None for a model of other data than driving.
+    means, spreads
+        Shaped (2, features): the lowest and highest mean, and standard deviation, of a window.
+    """
+
+    framing: Framing
+    rate: float
+    handled: float
+    missing: np.ndarray
+    speed: tuple[float, float] | None
+    means: np.ndarray
+    spreads: np.ndarray
+
+    def __post_init__(self) -> None:
+        features, channels = len(self.framing.features), len(self.channels)
+        shapes = self.means.shape, self.spreads.shape, self.missing.shape
+        if shapes != ((2, features), (2, features), (channels,)):
+            raise ValueError("the limits of abstention do not match the features")
+
+    @property
+    def channels(self) -> list[str]:
+        return needed_channels(self.framing.features)
+
+    @classmethod
+    def fit(cls, framing: Framing, cut: TripWindows) -> "Domain":
+        seen, channels = Statistics.of(framing, cut), needed_channels(framing.features)
+        trips = [cut.trips[index] for index in np.unique(cut.trip)]
+        rate = min(framing.rate, *(trip.recorded_rate or trip.rate for trip in trips))
+        separate_windows = cut.windows.covered.sum() / cut.windows.lengths.mean()
+        margin = min(1 + _FEW_WINDOWS / separate_windows, _WIDEST_MARGIN)
+
+        # Where a feature names a value for "none", such as nobody ahead, nothing is missing.
+        held = needed_channels([f for f in framing.features if f.missing is None])
+        missing = np.maximum(seen.missing.max(axis=0), _TOLERATED_MISSING)
+        missing[~np.isin(channels, held)] = 1
+
+        speed = None
+        if "speed" in channels and set(channels) <= set(CHANNEL_UNITS):
+            speeds = seen.channel_means[:, channels.index("speed")]
+            if not np.isnan(speeds).all():
+                ends = np.array([np.nanmin(speeds), np.nanmax(speeds)])
+                speed = tuple((ends + np.abs(ends) * _SPEED_MARGIN * margin * [-1, 1]).tolist())
+
+        low, high = seen.means.min(axis=0), seen.means.max(axis=0)
+        width = np.maximum(high - low, np.median(seen.spreads, axis=0)) * margin / 2
+        spreads = (
+            seen.spreads.min(axis=0) / (_TOO_STEADY * margin),
+            np.maximum(seen.spreads.max(axis=0) * (1 + margin), width / _TOO_STEADY),
+        )
+        return cls(
+            framing=framing,
+            rate=rate * (1 - _RATE_MARGIN),
+            handled=max(float(seen.handled.max()), _TOLERATED_HANDLING),
+            missing=missing,
+            speed=speed,
+            means=np.array([low - width, high + width]),
+            spreads=np.array(spreads),
+        )
+
+    def reasons(self, cut: TripWindows) -> np.ndarray:
+        """For each window, why the model declines to judge it, or "" if it does not."""
+        reasons = self.judge(Statistics.of(self.framing, cut))
+        for trip, own, _ in _by_trip(cut):
+            if too_slow := self.rate_reason(trip):
+                reasons[own] = too_slow
+        return reasons
+
+    def rate_reason(self, trip: Trip) -> str:
+        """Names the sample rate if it is too slow; else ""."""
+        recorded = min(trip.recorded_rate or trip.rate, trip.rate)
+        if recorded >= self.rate:
+            return ""
+        return f"sampled at {recorded:.3g} Hz, but the model needs {self.rate:.3g} Hz or more"
+
+    def judge(self, seen: Statistics) -> np.ndarray:
+        """`reasons`, as far as the values tell. The plainest cause is the one that is named."""
+        reasons = np.full(len(seen.handled), "", object)
+
+        def blame(breaches: np.ndarray, names: list[str], reason: str) -> None:
+            if breaches.any():
+                fresh = breaches.any(axis=1) & (reasons == "")
+                texts = np.array([reason.format(name) for name in names], object)
+                reasons[fresh] = texts[breaches[fresh].argmax(axis=1)]
+
+        channels = self.channels
+        blame(seen.handled[:, None] > self.handled, [""], "the phone is being held or moved")
+        blame(seen.missing > self.missing, channels, "{} has no value for most of the window")
+        if self.speed is not None:
+            low, high = (limit * _KM_PER_HOUR for limit in self.speed)
+            speed = seen.channel_means[:, channels.index("speed"), None] * _KM_PER_HOUR
+            blame(
+                speed < np.minimum([_PARKED, _WALKING, low], low),
+                ["parked", "walking pace", "slow traffic"],
+                f"{{}}; the model knows {low:.0f} to {high:.0f} km/h",
+            )
+            blame(speed > high, ["too fast"], f"{{}}; the model knows {low:.0f} to {high:.0f} km/h")
+        names = [feature.channel for feature in self.framing.features]
+        for breaches, how in (
+            (~(seen.spreads <= self.spreads[1]), "varies far more"),
+            (seen.means > self.means[1], "is far higher"),
+            (seen.means < self.means[0], "is far lower"),
+            (seen.spreads < self.spreads[0], "hardly varies"),
+        ):
+            blame(breaches, names, f"unlike the training data: {{}} {how}")
+        return reasons
+
+    def to_state(self) -> State:
+        return {name: value for name, value in asdict(self).items() if name != "framing"}
+
+
+def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:
+    """Each trip that has windows, their indices, and the row at which its samples begin."""
+    firsts = np.cumsum([0] + [len(trip.time) for trip in cut.trips])
+    order = cut.trip.argsort(kind="stable")
+    for own in np.split(order, np.flatnonzero(np.diff(cut.trip[order])) + 1):
+        yield cut.trips[cut.trip[own[0]]], own, firsts[cut.trip[own[0]]]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _summarise(signals: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """For each span and column: the share without a value, the mean and the standard deviation.
+
+    Each span is summed on its own, so a stream gets the very same numbers as a whole trip.
+    """
+    width = signals.shape[1]
+    summary = np.zeros((3, len(spans), width))
+    for span in range(len(spans)):
+        counts, sums, squares = summary[0, span], summary[1, span], summary[2, span]
+        start, stop = spans[span, 0], spans[span, 1]
+        # Sums run from the first value, or a large offset would swallow a small spread.
+        origin = np.zeros(width)
+        for i in range(width):
+            if np.isfinite(signals[start, i]):
+                origin[i] = signals[start, i]
+        for row in range(start, stop):
+            values = signals[row]
+            for i in range(width):
+                known = abs(values[i]) < np.inf
+                value = values[i] - origin[i] if known else 0.0
+                counts[i] += known
+                sums[i] += value
+                squares[i] += value * value
+        for i in range(width):
+            mean = sums[i] / counts[i]
+            squares[i] = np.sqrt(max(squares[i] / counts[i] - mean * mean, 0.0))
+            sums[i] = origin[i] + mean
+            counts[i] = 1 - counts[i] / (stop - start)
+    return summary
