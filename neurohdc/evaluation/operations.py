@@ -1,18 +1,29 @@
-"""Counting what a spiking network does."""
+"""Counting what a spiking network and its host do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ..backends import get_backend
-from ..graph import Graph, ResonatorLayer, Spikes, deployed_fan_out
+from ..backends import Backend, get_backend
+from ..compiler.level_code import LevelCode
+from ..data.conditioning import Feature
+from ..data.windows import Windows
+from ..graph import Graph, Spikes, deployed_fan_out
+from ..graph.placement import synapses_of
+from ..models.workload import Workload
+
+_BYTES_OF_A_NEURON = 12
+"""Its current, its voltage and its bias, each held in 32 bits."""
 
 
 @dataclass(frozen=True)
 class LayerActivity:
     """Totals over a run.
 
-    ``synops`` counts every deployed synapse that a spike reaches, whatever its weight.
+    ``synops`` counts every deployed synapse that a spike reaches, whatever its weight;
+    ``effective_acs`` only those whose weight is not zero.
     """
 
     name: str
@@ -20,18 +31,82 @@ class LayerActivity:
     synops: int
     neuron_updates: int
     spikes: int
+    effective_acs: int
 
 
-def count_activity(graph: Graph, spikes: Spikes) -> list[LayerActivity]:
-    """What each layer does on this input, counted on the fast backend."""
-    whole_run = np.array([[0, spikes.steps]])
-    sent = [counts[0] for counts in get_backend().count(graph, spikes, whole_run, None).outputs]
+def count_activity(
+    graph: Graph, spikes: Spikes, backend: str | Backend = "fast"
+) -> list[LayerActivity]:
+    """What each layer does on this input, counted from the spikes that ``backend`` gives."""
+    run = get_backend(backend).count(graph, spikes, np.array([[0, spikes.steps]]), None)
+    sent = [counts[0].astype(np.int64) for counts in run.outputs]
     received = [np.bincount(spikes.sources, minlength=spikes.n_sources), *sent[:-1]]
-    activity = []
-    for layer, arriving, leaving in zip(graph.layers, received, sent, strict=True):
-        fan_out = deployed_fan_out(layer.synapses).astype(np.int64)
-        if isinstance(layer, ResonatorLayer):
-            fan_out += deployed_fan_out(layer.imaginary)
-        totals = (arriving.sum(), arriving @ fan_out, layer.size * spikes.steps, leaving.sum())
-        activity.append(LayerActivity(layer.name, *map(int, totals)))
-    return activity
+    return [
+        LayerActivity(
+            name=layer.name,
+            spikes_in=int(arriving.sum()),
+            synops=sum(int(arriving @ deployed_fan_out(part)) for part in synapses_of(layer)),
+            neuron_updates=layer.size * spikes.steps,
+            spikes=int(leaving.sum()),
+            effective_acs=sum(
+                int(arriving[part.sources[part.weights != 0]].sum()) for part in synapses_of(layer)
+            ),
+        )
+        for layer, arriving, leaving in zip(graph.layers, received, sent, strict=True)
+    ]
+
+
+def graph_workload(graph: Graph, activity: Sequence[LayerActivity]) -> Workload:
+    """NeuroBench's view of a run, in which each layer is a whole matrix of one-byte weights."""
+    total = Workload()
+    for layer, did in zip(graph.layers, activity, strict=True):
+        weights = sum(part.n_sources * part.n_targets for part in synapses_of(layer))
+        used = sum(int(np.count_nonzero(part.weights)) for part in synapses_of(layer))
+        total += Workload(
+            dense_operations=weights * did.neuron_updates // layer.size,
+            effective_acs=did.effective_acs,
+            neuron_updates=did.neuron_updates,
+            active_outputs=did.spikes,
+            weights=weights,
+            zero_weights=weights - used,
+            footprint_bytes=weights + _BYTES_OF_A_NEURON * layer.size,
+        )
+    return total
+
+
+def code_workload(code: Any, windows: Windows) -> Workload:
+    """What the host does, and stores, to turn conditioned ``windows`` into input spikes."""
+    if isinstance(code, LevelCode):
+        bands = [Feature("band", smooth=1, baseline=1)] * len(code.bands) * code.n_channels
+        operations = (code.edges.size + conditioning_operations(bands)) * len(windows.samples)
+    else:
+        operations = code.operations(windows)
+    return Workload(encoder_operations=operations, footprint_bytes=_array_bytes(code.to_state()))
+
+
+def conditioning_operations(features: Sequence[Feature]) -> int:
+    """For one sample. An exponential mean is a subtraction and a multiply-accumulate.
+
+    Each feature also tests for a missing value. A baseline is subtracted, and an envelope takes
+    an absolute value.
+
+    >>> conditioning_operations([Feature("speed"), Feature("speed", smooth=1, baseline=20)])
+    7
+    """
+    return sum(
+        1
+        + (feature.minus is not None)
+        + (feature.cap is not None)
+        + 2 * bool(feature.smooth)
+        + 3 * bool(feature.baseline)
+        + 3 * bool(feature.envelope)
+        for feature in features
+    )
+
+
+def _array_bytes(state: Any) -> int:
+    if isinstance(state, dict):
+        state = list(state.values())
+    if isinstance(state, list | tuple):
+        return sum(map(_array_bytes, state))
+    return state.nbytes if isinstance(state, np.ndarray) else 0

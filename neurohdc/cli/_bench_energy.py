@@ -1,0 +1,101 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ._data import Data, data_options
+from ._options import FILE, FOLDER, seed_option
+from ._output import json_option, origin, print_json, print_table, progress_bar
+
+
+@click.command("energy")
+@data_options
+@click.option("--out", type=FOLDER, required=True, help="Gets results.json and report.html.")
+@click.option("--quick", is_flag=True, help="Small networks and little training: a smoke test.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    metavar="KIND",
+    help="Only this kind; may be repeated.  [default: the spiking kinds, rate-hdc, hdc-ann, lstm]",
+)
+@click.option(
+    "--window",
+    type=float,
+    metavar="SECONDS",
+    help="What one decision covers.  [default: 6.4, and 60 too for our own kinds]",
+)
+@click.option(
+    "--measurement",
+    "measurement_paths",
+    type=FILE,
+    multiple=True,
+    help="The measurement.json of a deployed run, to show in the report; may be repeated.",
+)
+@click.option("--cache", type=FOLDER, help="Keeps trained models.  [default: cache, under --out]")
+@click.option("--no-training", is_flag=True, help="Leave out models that are not in the cache.")
+@seed_option
+@json_option
+def command(
+    data: Data,
+    out: Path,
+    quick: bool,
+    kinds: tuple[str, ...],
+    window: float | None,
+    measurement_paths: tuple[Path, ...],
+    cache: Path | None,
+    no_training: bool,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Accuracy, operations, latency and energy of spiking and rate networks.
+
+    Without DATA it runs on synthetic driving. Run it again to resume, or to repeat the timings
+    alone: models and counts come from the cache.
+    """
+    from ..backends.measurement import read_measurement
+    from ..data.synthetic import synthetic_trips
+    from ..evaluation.energy_bench import collect_results, score_entries, time_entries
+    from ..evaluation.energy_plan import FULL, QUICK, plan
+    from ..evaluation.records import save_json
+    from ..report.energy import energy_page
+    from ..storage import write_text
+
+    measurements = [read_measurement(path) for path in measurement_paths]
+    preset = QUICK if quick else FULL
+    if data.paths:
+        trips = data.read()
+    else:
+        trips = synthetic_trips(3, 2.0, seed) if quick else synthetic_trips(seed=seed)
+    entries = plan(trips, preset, kinds, window, seed)
+    if cache is None:
+        cache = out / "cache"
+        write_text(cache / ".gitignore", "*\n")
+
+    with progress_bar("Training and counting") as progress:
+        scored, left_out = score_entries(trips, entries, cache, not no_training, progress)
+    with progress_bar("Timing") as progress:
+        timings = time_entries(scored, preset, progress)
+    results = collect_results(trips, preset, scored, timings, left_out, measurements)
+    save_json(out / "results.json", results)
+    energy_page(results, scored).save(out / "report.html")
+    if as_json:
+        print_json(results)
+    else:
+        _print(results)
+        click.echo(f"Wrote {out / 'results.json'} and {out / 'report.html'}")
+
+
+command.params[0].required = False  # DATA
+
+
+def _print(results: dict[str, Any]) -> None:
+    from ..report.energy_tables import findings, left_out_lines, overview
+
+    print_table(*overview([model for model in results["models"] if not model["swept"]]))
+    click.echo(
+        f"\n{origin(results['synthetic']).capitalize()} data, {results['split']} split. Energy is "
+        "dynamic, for each second of driving, and modelled: it was not measured on a chip."
+    )
+    for line in (*findings(results), *left_out_lines(results)):
+        click.echo(line)

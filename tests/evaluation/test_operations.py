@@ -1,0 +1,126 @@
+"""Counts against cases worked by hand, and against the vendors' simulators."""
+
+import numpy as np
+import pytest
+from support.chips import VENDORS, vendor_backend
+from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
+
+from neurohdc import Recipe, evaluate
+from neurohdc.compiler.level_code import LevelCode
+from neurohdc.data.conditioning import Feature
+from neurohdc.data.windows import as_windows
+from neurohdc.evaluation.operations import (
+    LayerActivity,
+    code_workload,
+    conditioning_operations,
+    count_activity,
+    graph_workload,
+)
+from neurohdc.evaluation.work_counts import count_work
+from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
+from neurohdc.models.workload import Workload
+
+
+def memoryless(name, synapses):
+    """Fires in a step whose weights sum to more than 5."""
+    return LifLayer(name, synapses, threshold=10, bias=np.zeros(synapses.n_targets, int))
+
+
+def test_a_graph_worked_by_hand():
+    hidden = Synapses.from_dense(np.array([[9, 0, 0], [3, 9, 0], [0, -9, 1]]))
+    # Hidden neuron 0 reaches both outputs, one with a listed weight of zero.
+    output = Synapses(2, offsets=[0, 2, 3, 3], targets=[0, 1, 1], weights=[9, 0, 9])
+    graph = Graph("loihi1", (memoryless("hidden", hidden), memoryless("output", output)))
+    rows = [[1, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 0]]  # hidden answers 100, 110, 000, 000
+
+    activity = count_activity(graph, Spikes.from_raster(np.array(rows)))
+
+    assert activity == [
+        LayerActivity("hidden", 5, synops=1 + 3 + 4, neuron_updates=12, spikes=3, effective_acs=8),
+        LayerActivity("output", 3, synops=2 + 3, neuron_updates=8, spikes=3, effective_acs=1 + 2),
+    ]
+    assert graph_workload(graph, activity) == Workload(
+        dense_operations=4 * (9 + 6),
+        effective_acs=11,
+        neuron_updates=20,
+        active_outputs=6,
+        weights=15,
+        zero_weights=4 + 4,
+        footprint_bytes=15 + 5 * 12,
+    )
+
+
+def test_the_zeros_of_a_matrix_that_is_deployed_whole_are_synaptic_operations():
+    weights = np.ones((2, 10), int)
+    weights[0, 0] = 0
+    graph = Graph("loihi1", (memoryless("layer", Synapses.from_dense(weights)),))
+    (layer,) = count_activity(graph, Spikes.from_raster(np.array([[1, 0], [1, 1]])))
+    assert (layer.synops, layer.effective_acs) == (30, 28)
+
+
+def test_resonators_are_charged_for_both_of_their_matrices():
+    graph, spikes = random_resonator_graph(0), random_spikes(0)
+    matrices = graph.layers[0].synapses.to_dense(), graph.layers[0].imaginary.to_dense()
+    pairs = sum((spikes.to_raster().astype(int) @ (matrix != 0)).sum() for matrix in matrices)
+    (bank,) = count_activity(graph, spikes)
+    assert bank.effective_acs == pairs
+    assert bank.spikes == np.count_nonzero(reference_rasters(graph, spikes)[0]) > 0
+
+
+@pytest.mark.parametrize("name", VENDORS)
+def test_counts_agree_with_the_spikes_of_a_vendors_simulator(name, model, trips):
+    graph = model.network.graph(VENDORS[name])
+    spikes = model.network.encode(model.framing.cut(trips[:1]).windows)[0].cut(0, 300)
+    rasters = [spikes.to_raster(), *vendor_backend(name).run(graph, spikes).outputs]
+
+    counted = count_activity(graph, spikes)
+
+    for layer, did, before, after in zip(graph.layers, counted, rasters, rasters[1:], strict=False):
+        used = layer.synapses.to_dense() != 0
+        deployed = np.ones_like(used) if used.mean() >= 0.9 else used
+        assert did.spikes == after.sum() > 0
+        assert (did.spikes_in, did.neuron_updates) == (before.sum(), after.size)
+        assert did.effective_acs == (before.astype(int) @ used).sum()
+        assert did.synops == (before.astype(int) @ deployed).sum()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_graph_counts_like_the_same_matrices_in_a_rate_network(seed):
+    graph, spikes = random_graph(seed, "loihi2"), random_spikes(seed)
+    rasters = [spikes.to_raster(), *reference_rasters(graph, spikes)]
+    wanted = Workload()
+    for layer, before, after in zip(graph.layers, rasters, rasters[1:], strict=False):
+        wanted += Workload.of_connections(layer.synapses.to_dense(), before.astype(int))
+        wanted += Workload.of_neurons(after, np.zeros((3, layer.size), np.int32))
+    assert graph_workload(graph, count_activity(graph, spikes)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("inputs", "macs", "acs"), [([[1, -1], [0, 1]], 0, 5), ([[1, 0.5], [0, 1]], 5, 0)]
+)
+def test_only_inputs_of_minus_one_zero_and_one_make_accumulates(inputs, macs, acs):
+    work = Workload.of_connections(np.array([[2, 0], [3, 4]], np.float32), np.array(inputs))
+    assert (work.effective_macs, work.effective_acs, work.dense_operations) == (macs, acs, 8)
+    assert (work.weights, work.zero_weights, work.footprint_bytes) == (4, 1, 16)
+
+
+def test_the_hosts_share_worked_by_hand():
+    feature = Feature("speed", smooth=1, baseline=5, envelope=9, minus="speed_limit", cap=3)
+    assert conditioning_operations([feature]) == 1 + 1 + 1 + 2 + 3 + 3
+    code = LevelCode(np.tile([0.0, 1.0, 2.0], (2, 1)))
+    work = code_workload(code, as_windows(np.zeros((4, 2, 5))))
+    assert work == Workload(encoder_operations=20 * 2 * 3, footprint_bytes=6 * 4)
+
+
+def test_totals_cover_every_test_sample_once_however_the_windows_overlap(trips):
+    recipe = Recipe(window=20, hop=5, params={"n_neurons": 32, "levels": 4})
+    evaluation = evaluate(trips, recipe, target="loihi1")
+    counts = count_work(evaluation.folds)
+    samples, inputs = sum(len(trip.time) for trip in trips), len(recipe.framing(trips).features)
+    assert counts["steps"] == samples == pytest.approx(10 * counts["seconds"])
+    assert counts["decisions"] == len(evaluation.truth)
+    assert counts["input_spikes"] == samples * inputs
+    assert counts["encoder_operations"] == samples * inputs * 3
+    assert counts["synops"] / counts["seconds"] == pytest.approx(evaluation.synops_per_second)
+    assert counts["chip"]["busiest_cores"][0]["neuron_updates"] == 32 * samples
+    assert (counts["chip"]["cores"], counts["chip"]["steps_to_answer"]) == (2, 3)
