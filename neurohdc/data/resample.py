@@ -1,20 +1,29 @@
 """Irregular samples onto a regular clock, using only the past."""
 
 import numpy as np
+from numba import njit
 
 from ..errors import InputError
 
 MAX_SECONDS = 7 * 24 * 3600
+MAX_SAMPLES = 100_000_000
+_MAX_UPSAMPLING = 100
 _CLOCK_TOLERANCE = 1e-6
+_FILTER_ORDER = 6
+_CUTOFF = 0.45  # of the new rate
+
+
+def refuse_long_span(seconds: float, source: object) -> None:
+    if seconds > MAX_SECONDS:
+        raise InputError(
+            f"{source}: its times span {seconds / 86400:,.0f} days; "
+            f"the limit for one trip is {MAX_SECONDS // 86400}"
+        )
 
 
 def regular_clock(start: float, stop: float, rate: float, source: object) -> np.ndarray:
     """The multiples of ``1 / rate`` from ``start`` to ``stop``."""
-    if stop - start > MAX_SECONDS:
-        raise InputError(
-            f"{source}: its times span {(stop - start) / 86400:,.0f} days; "
-            f"the limit for one trip is {MAX_SECONDS // 86400}"
-        )
+    refuse_long_span(stop - start, source)
     first, last = np.ceil(start * rate - _CLOCK_TOLERANCE), np.floor(stop * rate + _CLOCK_TOLERANCE)
     return np.arange(first, last + 1) / rate
 
@@ -32,3 +41,123 @@ def average(time: np.ndarray, values: np.ndarray, clock: np.ndarray, max_age: fl
     sums = np.bincount(tick, values, minlength=len(clock))[: len(clock)]
     counts[:1] = 0  # the first tick has no previous one
     return np.divide(sums, counts, out=hold(time, values, clock, max_age), where=counts > 0)
+
+
+def typical_step(time: np.ndarray) -> float:
+    """The mean step between rows, gaps left out. Bursts of rows do not mislead it."""
+    steps = np.diff(time)
+    steps = steps[steps > 0]
+    if len(steps) == 0:
+        return np.nan
+    usual = steps[steps <= 1.6 * np.quantile(steps, 0.5)]
+    if len(usual) < 0.9 * len(steps):
+        usual = steps[steps <= 3 * np.quantile(steps, 0.95)]
+    return float(usual.mean())
+
+
+def round_rate(step: float) -> float:
+    """The roundest rate within 2% of ``1 / step``, so that recordings by one device agree.
+
+    >>> round_rate(0.1007), round_rate(1 / 128), round_rate(60.2)
+    (10.0, 128.0, 0.016666666666666666)
+    """
+    value = max(step, 1 / step)
+    for digits, tolerance in ((3, 1e-5), (1, 0.02), (2, 1.0)):
+        rounded = float(f"{value:.{digits}g}")
+        if abs(rounded / value - 1) <= tolerance:
+            break
+    return rounded if step < 1 else 1 / rounded
+
+
+def longest_step(step: float) -> float:
+    """A longer pause between rows that are usually ``step`` apart is a gap."""
+    return max(5 * step, min(100 * step, 2.0))
+
+
+def covering_clock(time: np.ndarray, rate: float, max_step: float, source: object) -> np.ndarray:
+    """The multiples of ``1 / rate`` that are nearest to the rows, and those between, gaps aside."""
+    refuse_long_span(time[-1] - time[0], source)
+    gaps = np.flatnonzero(np.diff(time) > max(max_step, 2.5 / rate))
+    firsts = np.floor(time[np.append(0, gaps + 1)] * rate + 0.499)
+    lengths = np.floor(time[np.append(gaps, -1)] * rate + 0.499) - firsts + 1
+    if lengths.sum() > min(MAX_SAMPLES, _MAX_UPSAMPLING * len(time)):
+        raise InputError(
+            f"{source}: {len(time):,} rows would make {lengths.sum():,.0f} samples at {rate:g} Hz; "
+            f"the limit is {_MAX_UPSAMPLING} for each row, and {MAX_SAMPLES:,} in all"
+        )
+    counts = lengths.astype(int)
+    return (np.arange(counts.sum()) + np.repeat(firsts - (counts.cumsum() - counts), counts)) / rate
+
+
+def resample(
+    time: np.ndarray, values: np.ndarray, clock: np.ndarray, rate: float, step: float
+) -> np.ndarray:
+    """One value for each tick, from rows about ``step`` apart and up to half a tick after it.
+
+    Rows that come faster than the ticks first pass a causal low-pass filter, so that vibration
+    does not fold down into slow motion. Otherwise a tick gets the row nearest to it.
+    """
+    rows_per_tick = 1 / (step * rate)
+    substeps, sections = 1, np.empty((0, 3))
+    if rows_per_tick > 1.25:
+        substeps = int(np.clip(np.ceil(rows_per_tick - 0.1), 10, 100))
+        sections = _butterworth(_CUTOFF / substeps)
+    values = np.ascontiguousarray(values, float)
+    return _decimate(time, values, clock, 1 / rate, substeps, sections, longest_step(step))
+
+
+def _butterworth(cutoff: float) -> np.ndarray:
+    """Rows of (gain, a1, a2): sections with the numerator gain × (1, 2, 1).
+
+    ``cutoff`` is in cycles per sample.
+    """
+    warped = np.tan(np.pi * cutoff)
+    damping = 2 * np.sin(np.pi * np.arange(1, _FILTER_ORDER, 2) / (2 * _FILTER_ORDER)) * warped
+    terms = np.broadcast_arrays(warped**2, 2 * (warped**2 - 1), 1 - damping + warped**2)
+    return np.column_stack(terms) / (1 + damping + warped**2)[:, None]
+
+
+@njit(cache=True, nogil=True)
+def _decimate(
+    time: np.ndarray,
+    values: np.ndarray,
+    clock: np.ndarray,
+    tick: float,
+    substeps: int,
+    sections: np.ndarray,
+    max_age: float,
+) -> np.ndarray:
+    out = np.empty(len(clock))
+    state = np.zeros((len(sections), 2))
+    row, held, held_at, origin, result = 0, np.nan, -np.inf, np.nan, np.nan
+    width = tick / substeps
+    for index in range(len(clock)):
+        start = clock[index] - tick / 2 + width / 500
+        if index == 0 or clock[index] - clock[index - 1] > 1.5 * tick:
+            origin = np.nan
+            while row + 1 < len(time) and time[row + 1] <= start:
+                row += 1
+        for substep in range(1, substeps + 1):
+            edge = start + substep * width
+            total, count = 0.0, 0
+            while row < len(time) and time[row] <= edge:
+                if not np.isnan(values[row]):
+                    total, count, held_at = total + values[row], count + 1, time[row]
+                row += 1
+            if count:
+                held = total / count
+            if edge - held_at > max_age + width:
+                origin = result = np.nan
+                continue
+            if np.isnan(origin):  # start at rest on the first value
+                origin = held
+                state[:] = 0
+            signal = held - origin
+            for at in range(len(sections)):
+                scaled = sections[at, 0] * signal
+                signal = scaled + state[at, 0]
+                state[at, 0] = 2 * scaled - sections[at, 1] * signal + state[at, 1]
+                state[at, 1] = scaled - sections[at, 2] * signal
+            result = origin + signal if len(sections) else held
+        out[index] = result
+    return out

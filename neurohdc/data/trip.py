@@ -1,7 +1,7 @@
 """One recording on a regular clock."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -59,6 +59,8 @@ class Trip:
         a car. None where the recording cannot show this.
     columns
         How each column of a table was understood, by its header.
+    units
+        The units of the channels that are kept as a table had them ("" where it names none).
     """
 
     name: str
@@ -76,6 +78,7 @@ class Trip:
     recorded_rate: float | None = None
     handled: np.ndarray | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self.time) == 0:
@@ -83,6 +86,19 @@ class Trip:
         for name, values in self.channels.items():
             if values.shape != self.time.shape:
                 raise InputError(f"{self.name}: channel {name} is not as long as the time column")
+
+    def unit(self, channel: str) -> str:
+        return self.units.get(channel, CHANNEL_UNITS.get(channel, ""))
+
+    def only(self, channels: Sequence[str]) -> "Trip":
+        """The trip with just these channels, whatever the letter case that they are named in."""
+        names = [" ".join(name.split()).casefold() for name in channels]
+        if absent := [name for name in names if name not in self.channels]:
+            raise InputError(
+                f"{self.name}: has no channel {', '.join(absent)}; "
+                f"it has {', '.join(self.channels)}"
+            )
+        return replace(self, channels={name: self.channels[name] for name in names})
 
     @property
     def seconds(self) -> float:

@@ -1,11 +1,12 @@
 """The UAH-DriveSet (Romera, Bergasa and Arroyo, ITSC 2016): one folder for each trip."""
 
 import re
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from .files import Entry, contents, open_file
 from .resample import average, hold, regular_clock
 from .trip import RATE, STANDARD_GRAVITY, Trip
 
@@ -29,19 +30,19 @@ _NO_LANE = -9
 _TRACKING = 2
 
 
-def is_uah_trip(folder: Path) -> bool:
-    return folder.is_dir() and bool(_stream_files(folder))
+def is_uah_stream(name: str) -> bool:
+    return name.lower() in map(str.lower, _COLUMNS)
 
 
-def read_uah_trip(folder: Path) -> Trip:
-    """Read one trip at 10 Hz. Label, driver and road come from the folder's name, if it has them.
+def read_uah_trip(folder: Entry, name: str) -> Trip:
+    """Read one trip at 10 Hz. Label, driver and road come from ``name``, if it has them.
 
     Only the accelerometer file is needed; each other file adds its channels.
     """
     files = _stream_files(folder)
     if _MOTION not in files:
         raise InputError(f"{folder}: {_MOTION} is missing")
-    notes = [f"{name} is missing" for name in _COLUMNS if name not in files]
+    notes = [f"{file} is missing" for file in _COLUMNS if file not in files]
     streams = {name: _read_stream(name, path, notes) for name, path in files.items()}
     _refuse_early_ends(streams, files)
     if _GPS in streams:
@@ -50,15 +51,14 @@ def read_uah_trip(folder: Path) -> Trip:
     start = max(streams[name][0, 0] for name in (_MOTION, _GPS) if name in streams)
     clock = regular_clock(start, streams[_MOTION][-1, 0], RATE, files[_MOTION])
     channels = _motion_channels(streams[_MOTION], clock)
-    for name, read_channels in _HELD_CHANNELS.items():
-        if name in streams:
-            for channel, values in read_channels(streams[name]).items():
-                channels[channel] = hold(streams[name][:, 0], values, clock, _MAX_AGE[name])
+    for file, read_channels in _HELD_CHANNELS.items():
+        if file in streams:
+            for channel, values in read_channels(streams[file]).items():
+                channels[channel] = hold(streams[file][:, 0], values, clock, _MAX_AGE[file])
 
     recorded = ~np.isnan(channels["lateral"] + channels.get("speed", 0))
     if not recorded.all():
         notes.append(f"{np.sum(~recorded) / RATE:.1f} s without motion or GPS data left out")
-    name = folder.resolve().name
     return Trip(
         name=name,
         rate=RATE,
@@ -67,12 +67,14 @@ def read_uah_trip(folder: Path) -> Trip:
         label=_name_part(name.lower(), r"(normal|aggressive|drowsy)\d?"),
         driver=_name_part(name.upper(), r"(D\d+)"),
         road=_name_part(name.lower(), "(motorway|secondary)"),
+        synthetic="synthetic" in name.lower(),
         notes=tuple(notes),
+        recorded_rate=RATE,
     )
 
 
-def _stream_files(folder: Path) -> dict[str, Path]:
-    present = {path.name.lower(): path for path in folder.iterdir()}
+def _stream_files(folder: Entry) -> dict[str, Entry]:
+    present = contents(folder)
     return {name: present[name.lower()] for name in _COLUMNS if name.lower() in present}
 
 
@@ -81,11 +83,10 @@ def _name_part(name: str, pattern: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _read_stream(name: str, path: Path, notes: list[str]) -> np.ndarray:
+def _read_stream(name: str, path: Entry, notes: list[str]) -> np.ndarray:
     """The rows of one file, in the order of time."""
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise InputError(f"{path}: is larger than the limit of {_MAX_FILE_BYTES >> 20} MiB")
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    with open_file(path, _MAX_FILE_BYTES) as stream:
+        lines = stream.read().decode("utf-8-sig", "replace").splitlines()
     if not any(line.strip() for line in lines):
         raise InputError(f"{path}: is empty")
     rows = _parse(name, lines)
@@ -102,7 +103,7 @@ def _read_stream(name: str, path: Path, notes: list[str]) -> np.ndarray:
 
 
 def _parse(name: str, lines: list[str]) -> np.ndarray | None:
-    converters = {_MAP_ROAD_TYPE_COLUMN: lambda text: 0.0} if name == _MAP else None
+    converters: Any = {_MAP_ROAD_TYPE_COLUMN: lambda text: 0.0} if name == _MAP else None
     try:
         rows = np.loadtxt(lines, ndmin=2, comments=None, converters=converters)
     except ValueError:
@@ -113,15 +114,16 @@ def _parse(name: str, lines: list[str]) -> np.ndarray | None:
 
 def _describe_bad_line(name: str, lines: list[str]) -> str:
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    number, line = next(pair for pair in numbered if _parse(name, [pair[1]]) is None)
+    number, _ = next(pair for pair in numbered if _parse(name, [pair[1]]) is None)
     cause = "the file is cut short" if number == numbered[-1][0] > 1 else "the file is garbled"
+    # The line is not quoted: it may hold a position.
     return (
-        f"line {number} should be {_COLUMNS[name]} values separated by spaces, with decimal "
-        f"points, but reads {line[:60]!r}; {cause}"
+        f"line {number} is not {_COLUMNS[name]} values separated by spaces, with decimal points; "
+        f"{cause}"
     )
 
 
-def _refuse_early_ends(streams: dict[str, np.ndarray], files: dict[str, Path]) -> None:
+def _refuse_early_ends(streams: dict[str, np.ndarray], files: dict[str, Entry]) -> None:
     ends = {name: rows[-1, 0] for name, rows in streams.items() if name != _MAP}
     first, last = min(ends, key=ends.__getitem__), max(ends, key=ends.__getitem__)
     if ends[last] - ends[first] > _MAX_EARLY_END:

@@ -1,0 +1,149 @@
+"""Where a text table starts, what separates its cells, and the cells themselves."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.csv
+
+from ..errors import InputError
+from .files import Entry, open_file
+from .units import is_unit
+
+MAX_COLUMNS = 5000
+_HEAD_BYTES = 1 << 18
+_HEAD_LINES = 200
+_SEPARATORS = "\t;,|"  # a comma may be a decimal one, so the others go first
+_WORD = re.compile(r"(?!(nan?|n/a|null|none|inf|true|false)$)[^\w+-]*[^\W\d]", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    headers: list[str]
+    separator: str
+
+    bytes_above: int
+    decimal_comma: bool  # some cell near the top can be nothing else
+
+
+def find_layout(file: Entry) -> Layout:
+    with open_file(file) as stream:
+        head = stream.read(_HEAD_BYTES)
+    if b"\0" in head.rstrip(b"\0"):
+        raise InputError(f"{file}: is not UTF-8 text; save the table as CSV in UTF-8")
+    raw = head.splitlines(keepends=True)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
+    lines = [line.decode("utf-8-sig", "replace").strip("\r\n") for line in raw]
+    if not head.strip(b"\xef\xbb\xbf \t\r\n"):
+        raise InputError(f"{file}: is empty")
+    for separator, least_width in [*((each, 2) for each in _SEPARATORS), ("\t", 1)]:
+        try:
+            rows = [
+                [" ".join(cell.split()) for cell in next(csv.reader([line], delimiter=separator))]
+                for line in lines
+            ]
+        except csv.Error:
+            continue
+        found = _find_header(rows, least_width)
+        if found:
+            headers, above = found
+            if len(headers) > MAX_COLUMNS:
+                raise InputError(f"{file}: has more than the limit of {MAX_COLUMNS:,} columns")
+            comma = any(_DECIMAL_COMMA.fullmatch(cell) for row in rows[above:] for cell in row)
+            return Layout(headers, separator, sum(map(len, raw[:above])), comma)
+    raise InputError(
+        f"{file}: is not a table with a row of headers above rows of numbers, "
+        "separated by commas, semicolons or tabs"
+    )
+
+
+def _find_header(rows: list[list[str]], least_width: int) -> tuple[list[str], int] | None:
+    """The header is the first of the wordiest rows that are as wide as the data."""
+    filled = {at: row for at, row in enumerate(rows) if any(row)}
+    words = {at: sum(bool(_WORD.match(cell)) for cell in row) for at, row in filled.items()}
+    data = [at for at, row in filled.items() if words[at] < sum(map(bool, row))]
+    if not data:
+        return None
+    width = Counter(len(rows[at]) for at in data).most_common(1)[0][0]
+    # Some apps end only the header, or only the data, with a separator.
+    used = max(_used_width(rows[at]) for at in data if len(rows[at]) == width)
+    fitting = [
+        at
+        for at, row in filled.items()
+        if _used_width(row) <= width and (len(row) == width or len(row) >= max(used, width - 1))
+    ]
+    if width < least_width or not fitting:
+        return None
+    header = max(fitting, key=words.__getitem__)
+    below = [at for at in data if at > header]
+    if not below or words[header] <= min(words[at] for at in below):
+        return None
+    headers = [*rows[header], ""][:width]
+    headers[0] = headers[0].lstrip("# ")
+    units = [cell.strip("()[]") for cell in rows[header + 1]]
+    if header + 1 < below[0] and len(units) == width and any(map(is_unit, units)):
+        pairs = zip(headers, units, strict=True)
+        return [f"{name} ({unit})" if unit else name for name, unit in pairs], header + 2
+    return headers, header + 1
+
+
+def _used_width(row: list[str]) -> int:
+    return max(at for at, cell in enumerate(row) if cell) + 1
+
+
+def read_cells(
+    file: Entry, layout: Layout, columns: Sequence[int], notes: list[str]
+) -> dict[int, pa.ChunkedArray]:
+    """The text of some columns. An empty cell is null."""
+    short: list[pyarrow.csv.InvalidRow] = []
+    skipped = 0
+
+    def on_uneven_row(row: pyarrow.csv.InvalidRow) -> str:
+        nonlocal skipped
+        skipped += 1
+        if row.text.strip(f' "\0{_SEPARATORS}') and not row.text.startswith("#"):
+            short.append(row)
+            if len(short) > 1 or row.actual_columns > row.expected_columns:
+                return "error"
+        return "skip"
+
+    names = [str(column) for column in range(len(layout.headers))]
+    with open_file(file) as stream:
+        stream.read(layout.bytes_above)
+        try:
+            table = pyarrow.csv.read_csv(
+                stream,
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=layout.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_uneven_row,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.large_string()),
+                    include_columns=[names[column] for column in columns],
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            # Arrow's own message quotes the row, which may hold a position.
+            if short:
+                raise _uneven(file, short[0]) from None
+            cause = "is not UTF-8 text" if "UTF8" in str(error) else "is garbled"
+            raise InputError(f"{file}: {cause}; save the table as CSV in UTF-8") from None
+    if short and short[0].number < table.num_rows + skipped:
+        raise _uneven(file, short[0])
+    if short:
+        notes.append(f"{file.name}: the last row is cut short, and left out")
+    return {column: table[names[column]] for column in columns}
+
+
+def _uneven(file: Entry, row: pyarrow.csv.InvalidRow) -> InputError:
+    return InputError(
+        f"{file}: row {row.number} below the header has {row.actual_columns} cells, "
+        f"but the others have {row.expected_columns}"
+    )

@@ -1,0 +1,161 @@
+"""Exports with one file for each sensor: Sensor Logger, phyphox and their like."""
+
+import csv
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InputError
+from .apps import PHYPHOX, PLAIN, SENSOR_FILES, SENSOR_LOGGER
+from .columns import candidates, given_columns, is_position, named_column, time_column
+from .files import Entry, contents, find, open_file
+from .options import ReadOptions
+from .quantities import choose
+from .resample import typical_step
+from .rows import Run, order_rows
+from .signals import Recording, Signal, to_trip
+from .table_trips import convert_all, recognise
+from .tables import Table, open_table
+from .timestamps import read_seconds
+from .trip import Trip
+from .units import squash
+
+_MAX_METADATA_BYTES = 1 << 20
+
+
+def read_export(folder: Entry, name: str, options: ReadOptions) -> Trip:
+    notes: list[str] = []
+    from_phyphox = find(folder, "meta/device.csv") is not None
+    tables = _sensor_tables(folder, from_phyphox, notes)
+    if not tables:
+        raise InputError(
+            f"{folder}: an accelerometer or a location file is missing"
+            + "".join(f"; {n}" for n in notes)
+        )
+    for role in ("label", "driver", "trip"):
+        if header := getattr(options, role):
+            raise InputError(
+                f"{folder}: is one file for each sensor, with no {role} column {header!r}"
+            )
+    app = PHYPHOX if from_phyphox else recognise(tables)
+    if (
+        app is PLAIN
+        and any(h.lower() == "time (s)" for t in tables for h in t.headers)
+        and candidates(tables, PHYPHOX)
+    ):
+        app = PHYPHOX
+    sign = _sensor_logger_sign(folder, notes) if app is SENSOR_LOGGER else app.sign
+
+    given = given_columns(tables, replace(options, time=None))
+    given.pop("time", None)
+    found = candidates(tables, app) | {key: [column] for key, column in given.items()}
+    clocks = {}
+    for table in tables:
+        if options.time or "time" in options.columns:
+            only_time = {key: spec for key, spec in options.columns.items() if key == "time"}
+            clocks[table] = given_columns([table], replace(options, columns=only_time))["time"]
+        elif clock := time_column(table, app) or time_column(table, PLAIN):
+            clocks[table] = clock
+        own = [c.number for each in found.values() for c in each if c.table is table]
+        if own and table not in clocks:
+            raise InputError(f"{table.source}: a time column is missing; name it with --time")
+        table.load_only([clocks[table].number, *own] if own else [])
+    quantities = choose(found, set(given))
+    if not quantities.keys() & {"accel", "linear", "speed"}:
+        raise InputError(f"{folder}: an accelerometer or a speed is missing")
+
+    pauses = _phyphox_pauses(folder)
+    runs: dict[Table, Run] = {}
+    columns: dict[str, str] = {}
+    signals = {}
+    for key, quantity in quantities.items():
+        table = quantity.columns[0].table
+        if table not in runs:
+            time, unit = read_seconds(table, clocks[table].number, clocks[table].unit)
+            time += pauses[1][np.searchsorted(pauses[0], time, "right")]
+            runs[table], *later = order_rows(time, np.arange(len(time)), table.source, notes)
+            if later:
+                raise InputError(
+                    f"{table.source}: its clock starts again, as if it held two recordings"
+                )
+            for at, header in enumerate(table.headers):
+                columns[f"{table.stem}: {header}"] = (
+                    "not read: a position" if is_position(table, at) else "not used"
+                )
+            columns[f"{table.stem}: {clocks[table].header}"] = f"time, in {unit}"
+            notes += table.notes
+        rows, time = runs[table]
+        step = np.nan_to_num(typical_step(time), nan=1.0)
+        converted, described = convert_all({key: quantity}, step, sign or 1, notes)
+        columns |= {f"{table.stem}: {column.header}": text for column, text in described}
+        signals[key] = Signal(time, converted[key].values[rows])
+    if app is not PLAIN:
+        notes.insert(0, f"read as an export of {app.name}")
+    recording = Recording(
+        name, str(folder), signals, True, sign_known=sign is not None, notes=notes
+    )
+    return replace(to_trip(recording, options.rate), columns=columns)
+
+
+def _sensor_tables(folder: Entry, any_name: bool, notes: list[str]) -> list[Table]:
+    """A sensor that never answered leaves a file without rows."""
+    tables = []
+    for file in contents(folder).values():
+        if file.suffix.lower() != ".csv" or file.name.startswith("."):
+            continue
+        if re.fullmatch(SENSOR_FILES, squash(file.stem)):
+            with open_file(file) as stream:
+                head = stream.read(4096)
+            if len(head) == 4096 or len(head.strip().splitlines()) > 1:
+                tables.append(open_table(file))
+            else:
+                notes.append(f"{file.name} is empty")
+        elif any_name:  # the author of a phyphox experiment names its files
+            with suppress(InputError):
+                tables.append(open_table(file))
+    return tables
+
+
+def _sensor_logger_sign(folder: Entry, notes: list[str]) -> int | None:
+    """On iOS, acceleration has the opposite sign unless the app was told to standardise it."""
+    facts: dict[str, str] = {}
+    if (file := find(folder, "metadata.csv")) is not None:
+        with open_file(file, _MAX_METADATA_BYTES) as stream:
+            lines = stream.read().decode("utf-8-sig", "replace").lower().splitlines()
+        for separator in ",;\t":
+            with suppress(csv.Error, StopIteration):
+                rows = (
+                    [cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)
+                )
+                names = next(row for row in rows if "platform" in row)
+                facts = dict(zip(names, next(row for row in rows if any(row)), strict=False))
+    if facts.get("platform") == "android" or facts.get("standardisation") in ("true", "1"):
+        return 1
+    if facts.get("platform") in ("ios", "ipados"):
+        return -1
+    notes.append("no Metadata.csv names the platform, so Android's signs are assumed")
+    return None
+
+
+def _phyphox_pauses(folder: Entry) -> tuple[np.ndarray, np.ndarray]:
+    """The app's times at which it resumed, and the seconds lost before the first and after each."""
+    none = np.empty(0), np.zeros(1)
+    if (file := find(folder, "meta/time.csv")) is None:
+        return none
+    try:
+        table = open_table(file)
+        event, own, real = (
+            named_column([table], name, "").number
+            for name in ("event", "experiment time", "system time")
+        )
+        texts, codes = table.texts(event)
+        own_time, real_time = table.numbers(own), table.numbers(real)
+    except InputError as error:
+        raise InputError(f"{error}; without it, pauses cannot be told") from error
+    starts = np.array([text.strip().lower() == "start" for text in texts])[codes]
+    if own_time is None or real_time is None or not starts.any():
+        return none
+    lost = (real_time - own_time)[starts]
+    return own_time[starts][1:], np.nan_to_num(lost - lost[0])

@@ -1,0 +1,186 @@
+"""A table's time column as seconds, however it is spelled."""
+
+import re
+import warnings
+from datetime import datetime, timezone
+
+import numpy as np
+import pyarrow as pa
+from dateutil import parser
+from numba import njit
+
+from ..errors import InputError
+from .tables import Table
+from .units import factor, known_units
+
+_MAX_DISTINCT_HOURS = 100_000
+_EPOCH_SECONDS = (6e8, 4.2e9)  # 1989 to 2103
+_SPREADSHEET_DAYS = (32_000, 73_000)  # the same years, in days since 1900
+_HOURS_ALONE = re.compile(r"\s*(?:(\d{1,6}) days?,? )?(\d{1,9}):00:00\s*", re.IGNORECASE)
+_NO_TIME = ("", "-", "nan", "nat", "na", "n/a", "null", "none")
+_COLON, _ZERO = ord(":"), ord("0")
+_FRACTION_MARKS = tuple(b".,:_")
+
+
+def read_seconds(table: Table, column: int, unit: str | None) -> tuple[np.ndarray, str]:
+    """Seconds from any origin, NaN where a row has none, and how they were understood."""
+    cells = table.cells(column)
+    if pa.types.is_temporal(cells.type):
+        if not pa.types.is_duration(cells.type):
+            return _from_text(table, column), "dates and times"
+        unit = cells.type.unit
+        numbers = cells.cast(pa.int64()).to_numpy().astype(float)
+    elif (parsed := table.numbers(column)) is not None:
+        numbers = parsed
+    else:
+        return _from_text(table, column), "dates or clock times"
+    if unit is not None and (size := factor(unit, "s")):
+        return numbers * size, unit
+    known = numbers[~np.isnan(numbers)]
+    typical = np.median(known) if len(known) else 0.0
+    for name, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
+        # A clock that starts near 0 and only grows to this size counts from something else.
+        if _EPOCH_SECONDS[0] < typical * size < _EPOCH_SECONDS[1] and _narrow(known, typical):
+            return numbers * size, f"{name} since 1970 (guessed from their size)"
+    step = np.median(np.abs(np.diff(known))) if len(known) > 1 else 0.0
+    if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and 0 < step < 2e-5:
+        return np.round(numbers * 86400, 3), "a spreadsheet's days (guessed from their size)"
+    if unit is not None and unit.lower() not in ("txt", "utc", "unix"):
+        raise InputError(
+            f"{table.source}: column {table.headers[column]}: {unit!r} is not a unit of time "
+            f"({known_units('s')})"
+        )
+    return numbers, "s (assumed)"
+
+
+def _narrow(values: np.ndarray, typical: float) -> bool:
+    return bool(np.quantile(values, 0.1) > 0.7 * typical)
+
+
+def _from_text(table: Table, column: int) -> np.ndarray:
+    """Minutes and seconds are scanned in each row; the rest is parsed only where it changes."""
+    try:
+        text = table.cells(column).cast(pa.large_string()).combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise table.bad_cell(column, 0, "is not a time") from None
+    _, offset_buffer, data_buffer = text.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64)[text.offset : text.offset + len(text) + 1]
+    data = np.frombuffer(data_buffer or b"", np.uint8)
+    within_hour, fraction, digits, mark, cuts, changed = _scan(data, offsets)
+
+    rows = np.flatnonzero(changed)
+    hours: dict[str, tuple[float, float]] = {}
+    readings = np.empty((len(rows), 2))
+    dated = False
+    for at, row in enumerate(rows):
+        start, (cut, resume), stop = offsets[row], cuts[row], offsets[row + 1]
+        middle = b":00:00" if resume > cut else b""
+        hour = (bytes(data[start:cut]) + middle + bytes(data[resume:stop])).decode()
+        if hour not in hours:
+            if len(hours) > _MAX_DISTINCT_HOURS:
+                raise table.bad_cell(column, row, "is not spelled like 2024-05-31 17:45:03.250")
+            try:
+                hours[hour] = _parse_hour(hour)
+            except (ValueError, OverflowError, ArithmeticError):
+                raise table.bad_cell(column, row, "is not a date or a time") from None
+            dated |= hours[hour][0] > 86400
+        readings[at] = hours[hour]
+    if (within_hour >= 3600).any():
+        raise table.bad_cell(column, int(np.argmax(within_hour >= 3600)), "is not a time")
+
+    # Only elapsed time matters, so day or month first is whichever keeps the rows together.
+    jumps = np.nansum(np.log1p(np.abs(np.diff(readings, axis=0))), axis=0)
+    seconds = readings[np.cumsum(changed) - 1, jumps.argmin()] + within_hour
+    minutes_first = not dated and (mark == -1).any()  # a spreadsheet's 41:59.3
+    if minutes_first:
+        seconds /= 60
+    if (mark == _COLON).any() and fraction.max() < 1000:  # 11:41:59:7 counts milliseconds
+        digits = np.full_like(digits, 3)
+    seconds += fraction / 10.0**digits
+    return seconds if dated else _unwrap(seconds, (3600,) if minutes_first else (43200, 86400))
+
+
+def _parse_hour(text: str) -> tuple[float, float]:
+    """Seconds with the month read first, and with the day read first."""
+    if text.strip().lower() in _NO_TIME:
+        return np.nan, np.nan
+    if alone := _HOURS_ALONE.fullmatch(text):
+        seconds = int(alone[1] or 0) * 86400 + int(alone[2]) * 3600
+        return seconds, seconds
+    if len(text) > 100:
+        raise ValueError(text)
+    text = re.sub(r"(?i)(GMT|UTC)(?=[-+])", "", text.upper())  # dateutil reverses "GMT+8"
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about zone names, which cancel out
+        month_first, day_first = (
+            parser.parse(text, default=datetime(1970, 1, 1), dayfirst=order)
+            for order in (False, True)
+        )
+    return _timestamp(month_first), _timestamp(day_first)
+
+
+def _timestamp(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+
+
+def _unwrap(seconds: np.ndarray, periods: tuple[int, ...]) -> np.ndarray:
+    """A clock without a date starts again at midnight, or at one o'clock."""
+    known = ~np.isnan(seconds)
+    steps = np.diff(seconds[known], prepend=seconds[known][:1])
+    for period in periods:
+        wrapped = (steps >= -period) & (steps < -period * 0.98)
+        seconds[known] += period * np.cumsum(wrapped)
+    return seconds
+
+
+@njit(cache=True, nogil=True)
+def _digits(data: np.ndarray, at: int, stop: int) -> tuple[int, int]:
+    """The whole number that starts at ``at``, and how many digits it has (at most 12)."""
+    value = count = 0
+    while at + count < stop and count < 12 and 0 <= data[at + count] - _ZERO <= 9:
+        value = 10 * value + data[at + count] - _ZERO
+        count += 1
+    return value, count
+
+
+@njit(cache=True, nogil=True)
+def _scan(data: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Cut ":mm:ss.fff" out of each text, and tell whether what remains differs from the last.
+
+    ``mark`` is the character before the fraction, or -1 where a fraction follows ":mm" at once.
+    """
+    count = len(offsets) - 1
+    within_hour, fraction = np.zeros(count), np.zeros(count)
+    digits, mark = np.zeros(count, np.int8), np.zeros(count, np.int8)
+    cuts, changed = np.empty((count, 2), np.int64), np.ones(count, np.bool_)
+    for row in range(count):
+        start, stop = offsets[row], offsets[row + 1]
+        cut = start
+        while cut < stop and data[cut] != _COLON:
+            cut += 1
+        minutes, length = _digits(data, cut + 1, stop)
+        at, has_seconds = cut, False
+        if length:
+            at += 1 + length
+            within_hour[row] = 60 * minutes
+            if at < stop and data[at] == _COLON:
+                seconds, length = _digits(data, at + 1, stop)
+                within_hour[row] += seconds if seconds < 60 else 3600
+                at, has_seconds = at + 1 + length, True
+            if at < stop and data[at] in _FRACTION_MARKS:
+                fraction[row], length = _digits(data, at + 1, stop)
+                if length:
+                    digits[row], mark[row] = length, data[at] if has_seconds else -1
+                    at += 1 + length
+        cuts[row, 0], cuts[row, 1] = cut, at
+        if row == 0:
+            continue
+        before, after = cut - start, stop - at
+        if before == cuts[row - 1, 0] - offsets[row - 1] and after == start - cuts[row - 1, 1]:
+            differs = False
+            for index in range(before):
+                differs |= data[start + index] != data[offsets[row - 1] + index]
+            for index in range(1, after + 1):
+                differs |= data[stop - index] != data[start - index]
+            changed[row] = differs
+    return within_hour, fraction, digits, mark, cuts, changed
