@@ -14,12 +14,12 @@ import numpy as np
 from .mounting import angle, find_handling, find_mounts, length, moving_mean, unit
 from .trip import STANDARD_GRAVITY
 
-_BAND = (2.0, 40.0)  # s; quicker is vibration, and slower is hills and offsets
+_BAND = (1.6, 10.0)  # s; quicker is vibration, and slower is hills, banked bends and offsets
 _INDEPENDENT_SECONDS = 3.0
 _LAGS = np.arange(0, 3.6, 0.2)  # s by which GPS may be behind
 _USUAL_LAG = 1.2
 _CERTAIN = 4.0  # standard errors
-_LEAST_GAIN = 0.2  # of the expected acceleration, that the phone must have felt
+_LEAST_GAIN = 0.12  # of the expected acceleration, that the phone must have felt
 _NOMINAL_SPEED = 10.0
 _SHORTEST_FIT = 10.0
 _TWIST = np.radians(25.0)

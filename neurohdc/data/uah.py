@@ -26,6 +26,7 @@ _MAX_FILE_BYTES = 2**29
 _MAX_MAGNITUDE = 1e10
 _KM_PER_HOUR = 1 / 3.6
 _MAX_SPEED_FROM_REST = 20 * _KM_PER_HOUR
+_MAX_TURN = 0.15  # rad in one sample
 _NO_LANE = -9
 _TRACKING = 2
 
@@ -148,6 +149,9 @@ def _motion_channels(rows: np.ndarray, clock: np.ndarray) -> dict[str, np.ndarra
     # The sensor ticks evenly and only the log's times jitter, so no step is under one period.
     step = np.maximum(np.diff(time, prepend=time[0]), 1 / RATE)
     turn = np.diff(np.unwrap(rows[:, 10]), prepend=rows[0, 10])
+    # The app averaged yaw across its wrap, which leaves wild samples there. The last turn is held.
+    sound = np.abs(turn) < _MAX_TURN
+    turn = turn[np.maximum.accumulate(np.arange(len(turn)) * sound)]
     averaged = {
         "longitudinal": forward,
         "lateral": -rightward,

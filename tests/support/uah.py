@@ -9,7 +9,7 @@ from neurohdc.data.trip import STANDARD_GRAVITY
 
 def write_uah_trip(trip, parent, name=None):
     """Write a trip that has every channel as a folder in ``parent``, and return the folder."""
-    name = name or f"20240101120000-10km-{trip.driver}-{trip.label}-{trip.road}".upper()
+    name = name or f"20240101120000-10km-{trip.driver}-{trip.label}-{trip.road}-synthetic".upper()
     folder = Path(parent) / name
     folder.mkdir(parents=True)
 
