@@ -41,10 +41,7 @@ def _data(paths: Sequence[Path], columns: Sequence[str], **options: Any) -> Data
     return Data(paths, {name: value for name, value in options.items() if value is not None})
 
 
-data_options = bundle_options(
-    "data",
-    _data,
-    click.argument("paths", nargs=-1, required=True, type=Path, metavar="DATA..."),
+_COLUMN_OPTIONS = (
     click.option("--label", metavar="COLUMN", help="A table's labels, for each row or each trip."),
     click.option("--driver", metavar="COLUMN", help="Who drove, or whoever was recorded."),
     click.option("--trip", metavar="COLUMN", help="What tells the trips of one table apart."),
@@ -67,4 +64,14 @@ data_options = bundle_options(
         metavar="NAME=HEADER[:UNIT]",
         help="What a column holds, such as speed=v:km/h or accel_x=ax:g.",
     ),
+)
+
+data_options, optional_data_options = (
+    bundle_options(
+        "data",
+        _data,
+        click.argument("paths", nargs=-1, required=required, type=Path, metavar=metavar),
+        *_COLUMN_OPTIONS,
+    )
+    for required, metavar in ((True, "DATA..."), (False, "[DATA]..."))
 )

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ..errors import InputError
-from .apps import App, Reading
+from .apps import APPS, PLAIN, App, Reading
 from .options import QUANTITY_UNITS, VECTOR_UNITS, ReadOptions
 from .tables import Table
 from .trip import CHANNEL_UNITS
@@ -16,25 +17,14 @@ _USUAL_NAMES = {
     "driver": "driver(id|name)? (user|subject)(id)?",
     "trip": "trip(id|name|no|number)? (journey|drive|ride|session|recording)(id)?",
 }
-_IDENTIFIED = (
-    "trip|journey|drive|driver|ride|session|recording|user|subject|participant|person|device|"
-    "vehicle|car|row|sample|record|frame|case|series|run|file|segment|window|sensor|booking"
-)
-# Matched against whole names (`units.split_header`), so that letter case cannot matter.
-_NEVER_BY_DEFAULT = {
-    "a time": r"(?!timeto).*(time|timestamp|datetime|elapsed|epoch).*|(.*start|.*end|utc)?date|"
-    r"t|ts|seconds?|secs?|ms|millis(econds)?|minute|hour|day|month|year|(unix|utc)",
-    "an id": rf"|id|.*(uuid|guid)|idx|.*index(level\d)?|unnamed\d*|no|nr|seq(uence)?|vin|"
-    rf"({_IDENTIFIED})(id|no|nr|num|number|name|code)?",
-    "a label": r".*(label|class|style|target|category|activity)(s|id|code|num|number|encoded)?",
-}
 _POSITION = re.compile(
     r".*(latitude|longitude|easting|northing|geohash|wgs84).*|utm.*|ecef.*|"
     r"(gps|gnss|location|loc|pos|position|geo|start|end|raw|matched)?"
     r"(lat|lon|lng|long|alt|altitude|elevation)(dd|deg|e7|rad)?\d?|"
     r"(gps|location)(height|altitude).*|[xyz]position|(pos|position|coord|coordinate)[xyz]"
 )
-_ENDS_IN_ID = re.compile(r".*[\s_.-]id", re.IGNORECASE)
+_NEED_FILE_NAME = ("x", "y", "z", "accx", "accy", "accz", "speed", "bearing")
+_ROWS_FOR_EACH_ID = 10
 
 
 @dataclass(frozen=True)
@@ -44,6 +34,10 @@ class Column:
     table: Table
     number: int
     unit: str | None = None
+
+    @property
+    def key(self) -> tuple[Table, int]:
+        return self.table, self.number
 
     @property
     def header(self) -> str:
@@ -56,15 +50,12 @@ def is_position(table: Table, column: int) -> bool:
     return beside_latitude or bool(_POSITION.fullmatch(name))
 
 
-def why_not_a_channel(table: Table, column: int) -> str | None:
-    if is_position(table, column):
-        return "a position"
-    if _ENDS_IN_ID.fullmatch(table.headers[column]):
-        return "an id"
-    name = table.names[column]
-    return next(
-        (why for why, names in _NEVER_BY_DEFAULT.items() if re.fullmatch(names, name)), None
-    )
+def recognise(tables: Sequence[Table]) -> App:
+    names = [" ".join(sorted(table.names)) for table in tables]
+    for app in APPS:
+        if any(re.search(app.signature, each) for each in names) and candidates(tables, app):
+            return app
+    return PLAIN
 
 
 def find_header(table: Table, header: str) -> int | None:
@@ -96,34 +87,47 @@ def named_column(tables: Sequence[Table], header: str, purpose: str) -> Column:
     raise InputError(f"{tables[0].source}: has no column {header!r} {purpose}; it has {listed}")
 
 
-def role_column(table: Table, role: str, options: ReadOptions, by_name: bool) -> Column | None:
-    """The label, driver or trip column: the one that the user named, or one with a usual name."""
-    if header := getattr(options, role):
-        return named_column([table], header, f"for the {role}")
-    patterns = _USUAL_NAMES[role].split() if by_name else []
-    return next((Column(table, at) for each in patterns for at in _matching(table, each)), None)
+def role_columns(table: Table, options: ReadOptions, by_name: bool) -> dict[str, Column]:
+    """The label, driver and trip columns that the user named, or that have a usual name."""
+    roles = {}
+    for role, patterns in _USUAL_NAMES.items():
+        usual = [at for pattern in patterns.split() for at in _matching(table, pattern)]
+        if header := getattr(options, role):
+            roles[role] = named_column([table], header, f"for the {role}")
+        elif by_name and usual:
+            roles[role] = Column(table, usual[0])
+    if by_name and "trip" not in roles and "id" in table.names:
+        ids = Column(table, table.names.index("id"))
+        distinct, _ = table.texts(ids.number)
+        if "" not in distinct and _ROWS_FOR_EACH_ID * len(distinct) <= len(table):
+            roles["trip"] = ids
+    return roles
+
+
+def time_column(table: Table, app: App, options: ReadOptions) -> Column | None:
+    if spec := options.columns.get("time") or options.time:
+        return _given_column([table], "time", spec)
+    usual = (_columns([table], each.readings["time"]) for each in (app, PLAIN))
+    return next(chain(*usual), None)
 
 
 def given_columns(tables: Sequence[Table], options: ReadOptions) -> dict[str, Column]:
-    """The quantities that the user mapped to columns."""
-    given = {}
-    specs = ({"time": options.time} if options.time else {}) | dict(options.columns)
-    for quantity, spec in specs.items():
-        si = QUANTITY_UNITS[quantity]
-        header, colon, unit = spec.rpartition(":")
-        if not colon or any(
-            spec.strip().casefold() in map(str.casefold, t.headers) for t in tables
-        ):
-            header, unit = spec, ""
-        column = named_column(tables, header, f"for {quantity}")
-        if unit and factor(unit, si) is None:
-            raise InputError(
-                f"{column.table.source}: {unit!r} is not a unit of {quantity} ({known_units(si)})"
-            )
-        given[quantity] = Column(
-            column.table, column.number, unit or split_header(column.header)[1]
+    """The quantities but time that the user mapped to columns."""
+    specs = options.columns.items()
+    return {name: _given_column(tables, name, spec) for name, spec in specs if name != "time"}
+
+
+def _given_column(tables: Sequence[Table], quantity: str, spec: str) -> Column:
+    header, colon, unit = spec.rpartition(":")
+    headers = {each.casefold() for table in tables for each in table.headers}
+    if not colon or spec.strip().casefold() in headers:
+        header, unit = spec, ""
+    column, si = named_column(tables, header, f"for {quantity}"), QUANTITY_UNITS[quantity]
+    if unit and factor(unit, si) is None:
+        raise InputError(
+            f"{column.table.source}: {unit!r} is not a unit of {quantity} ({known_units(si)})"
         )
-    return given
+    return Column(column.table, column.number, unit or split_header(column.header)[1])
 
 
 def candidates(tables: Sequence[Table], app: App) -> dict[str, list[Column]]:
@@ -135,7 +139,7 @@ def candidates(tables: Sequence[Table], app: App) -> dict[str, list[Column]]:
                 found[f"{quantity}_{axis}"] = list(_columns(tables, reading, axis))
         elif quantity != "time":
             found[quantity] = list(_columns(tables, reading))
-    if not app.signature:
+    if app is PLAIN:
         for channel, si in CHANNEL_UNITS.items():
             found.setdefault(channel, list(_columns(tables, Reading((squash(channel),)))))
             if si == "m/s²":  # by a longer name only with a unit, since g is as likely
@@ -145,10 +149,6 @@ def candidates(tables: Sequence[Table], app: App) -> dict[str, list[Column]]:
             si = QUANTITY_UNITS[quantity]
             found[quantity] = [each for each in columns if not each.unit or factor(each.unit, si)]
     return {quantity: columns for quantity, columns in found.items() if columns}
-
-
-def time_column(table: Table, app: App) -> Column | None:
-    return next(_columns([table], app.readings["time"]), None)
 
 
 def _columns(tables: Sequence[Table], reading: Reading, axis: str = "") -> Iterator[Column]:
@@ -165,6 +165,3 @@ def _matching(table: Table, pattern: str) -> list[int]:
         for at, name in enumerate(table.names)
         if name and (matches(name) or (name in _NEED_FILE_NAME and matches(stem + name)))
     ]
-
-
-_NEED_FILE_NAME = ("x", "y", "z", "accx", "accy", "accz", "speed", "bearing")

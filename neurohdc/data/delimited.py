@@ -114,7 +114,7 @@ def read_cells(
     with open_file(file) as stream:
         stream.read(layout.bytes_above)
         try:
-            table = pyarrow.csv.read_csv(
+            table = pyarrow.csv.open_csv(
                 stream,
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
                 pyarrow.csv.ParseOptions(
@@ -128,7 +128,7 @@ def read_cells(
                     null_values=[""],
                     strings_can_be_null=True,
                 ),
-            )
+            ).read_all()
         except pa.ArrowInvalid as error:
             # Arrow's own message quotes the row, which may hold a position.
             if short:

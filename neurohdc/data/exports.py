@@ -8,17 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from .apps import PHYPHOX, PLAIN, SENSOR_FILES, SENSOR_LOGGER
-from .columns import candidates, given_columns, is_position, named_column, time_column
+from .apps import PHYPHOX, SENSOR_FILES, SENSOR_LOGGER
+from .columns import candidates, given_columns, named_column, recognise, time_column
 from .files import Entry, contents, find, open_file
 from .options import ReadOptions
-from .quantities import choose
+from .quantities import Account, choose
 from .resample import typical_step
-from .rows import Run, order_rows
+from .rows import order_rows
 from .signals import Recording, Signal, to_trip
-from .table_trips import convert_all, recognise
 from .tables import Table, open_table
-from .timestamps import read_seconds
 from .trip import Trip
 from .units import squash
 
@@ -26,82 +24,56 @@ _MAX_METADATA_BYTES = 1 << 20
 
 
 def read_export(folder: Entry, name: str, options: ReadOptions) -> Trip:
-    notes: list[str] = []
-    from_phyphox = find(folder, "meta/device.csv") is not None
-    tables = _sensor_tables(folder, from_phyphox, notes)
-    if not tables:
-        raise InputError(
-            f"{folder}: an accelerometer or a location file is missing"
-            + "".join(f"; {n}" for n in notes)
-        )
     for role in ("label", "driver", "trip"):
         if header := getattr(options, role):
             raise InputError(
                 f"{folder}: is one file for each sensor, with no {role} column {header!r}"
             )
+    from_phyphox = find(folder, "meta/device.csv") is not None
+    tables, empty = _sensor_tables(folder, from_phyphox)
     app = PHYPHOX if from_phyphox else recognise(tables)
-    if (
-        app is PLAIN
-        and any(h.lower() == "time (s)" for t in tables for h in t.headers)
-        and candidates(tables, PHYPHOX)
-    ):
-        app = PHYPHOX
+    account = Account(app)
+    notes = account.notes
+    notes += [f"{file} is empty" for file in empty]
     sign = _sensor_logger_sign(folder, notes) if app is SENSOR_LOGGER else app.sign
 
-    given = given_columns(tables, replace(options, time=None))
-    given.pop("time", None)
+    given = given_columns(tables, options) if tables else {}
     found = candidates(tables, app) | {key: [column] for key, column in given.items()}
     clocks = {}
     for table in tables:
-        if options.time or "time" in options.columns:
-            only_time = {key: spec for key, spec in options.columns.items() if key == "time"}
-            clocks[table] = given_columns([table], replace(options, columns=only_time))["time"]
-        elif clock := time_column(table, app) or time_column(table, PLAIN):
+        if own := [c.number for each in found.values() for c in each if c.table is table]:
+            if (clock := time_column(table, app, options)) is None:
+                raise InputError(f"{table.source}: a time column is missing; name it with --time")
             clocks[table] = clock
-        own = [c.number for each in found.values() for c in each if c.table is table]
-        if own and table not in clocks:
-            raise InputError(f"{table.source}: a time column is missing; name it with --time")
-        table.load_only([clocks[table].number, *own] if own else [])
+            table.load_only([clock.number, *own])
     quantities = choose(found, set(given))
     if not quantities.keys() & {"accel", "linear", "speed"}:
-        raise InputError(f"{folder}: an accelerometer or a speed is missing")
+        raise InputError("; ".join([f"{folder}: an accelerometer or a speed is missing", *notes]))
 
-    pauses = _phyphox_pauses(folder)
-    runs: dict[Table, Run] = {}
-    columns: dict[str, str] = {}
-    signals = {}
+    resumed, lost = _phyphox_pauses(folder)
+    signals, runs = {}, {}
     for key, quantity in quantities.items():
         table = quantity.columns[0].table
         if table not in runs:
-            time, unit = read_seconds(table, clocks[table].number, clocks[table].unit)
-            time += pauses[1][np.searchsorted(pauses[0], time, "right")]
+            time = account.read_time(table, clocks[table], None)
+            time += lost[np.searchsorted(resumed, time, "right")]
             runs[table], *later = order_rows(time, np.arange(len(time)), table.source, notes)
             if later:
                 raise InputError(
-                    f"{table.source}: its clock starts again, as if it held two recordings"
+                    f"{table.source}: its clock starts again, as in a second recording"
                 )
-            for at, header in enumerate(table.headers):
-                columns[f"{table.stem}: {header}"] = (
-                    "not read: a position" if is_position(table, at) else "not used"
-                )
-            columns[f"{table.stem}: {clocks[table].header}"] = f"time, in {unit}"
             notes += table.notes
         rows, time = runs[table]
         step = np.nan_to_num(typical_step(time), nan=1.0)
-        converted, described = convert_all({key: quantity}, step, sign or 1, notes)
-        columns |= {f"{table.stem}: {column.header}": text for column, text in described}
-        signals[key] = Signal(time, converted[key].values[rows])
-    if app is not PLAIN:
-        notes.insert(0, f"read as an export of {app.name}")
-    recording = Recording(
-        name, str(folder), signals, True, sign_known=sign is not None, notes=notes
-    )
+        signals[key] = Signal(time, account.to_si(key, quantity, step, sign)[rows])
+    recording = Recording(name, str(folder), signals, True, sign_known=bool(sign), notes=notes)
+    columns = account.describe(list(runs), with_file=True)
     return replace(to_trip(recording, options.rate), columns=columns)
 
 
-def _sensor_tables(folder: Entry, any_name: bool, notes: list[str]) -> list[Table]:
-    """A sensor that never answered leaves a file without rows."""
-    tables = []
+def _sensor_tables(folder: Entry, any_name: bool) -> tuple[list[Table], list[str]]:
+    """The tables, and the names of those without rows: the sensor never answered."""
+    tables, empty = [], []
     for file in contents(folder).values():
         if file.suffix.lower() != ".csv" or file.name.startswith("."):
             continue
@@ -111,11 +83,11 @@ def _sensor_tables(folder: Entry, any_name: bool, notes: list[str]) -> list[Tabl
             if len(head) == 4096 or len(head.strip().splitlines()) > 1:
                 tables.append(open_table(file))
             else:
-                notes.append(f"{file.name} is empty")
+                empty.append(file.name)
         elif any_name:  # the author of a phyphox experiment names its files
             with suppress(InputError):
                 tables.append(open_table(file))
-    return tables
+    return tables, empty
 
 
 def _sensor_logger_sign(folder: Entry, notes: list[str]) -> int | None:

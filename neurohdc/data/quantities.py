@@ -1,4 +1,4 @@
-"""The values of the columns that are understood, in SI units."""
+"""The values of the columns that are understood, in SI units, and an account of how."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,9 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .columns import Column
+from .apps import PLAIN, App
+from .columns import Column, is_position
 from .options import QUANTITY_UNITS, VECTOR_UNITS
-from .units import factor, guess_unit, known_units
+from .tables import Table
+from .timestamps import read_seconds
+from .units import factor, guess_unit, holds_gravity, known_units
+
+_GUESSED_FROM_SIZE = (*VECTOR_UNITS, "speed", "heading", "yaw_rate")
+_SIGNS = {"longitudinal": " (forward +)", "lateral": " (left +)", "yaw_rate": " (left +)"}
 
 
 class Quantity(NamedTuple):
@@ -17,43 +23,58 @@ class Quantity(NamedTuple):
     columns: list[Column]
     values: np.ndarray
 
-    @property
-    def unit(self) -> str | None:
-        return self.columns[0].unit
 
-
-def choose(candidates: Mapping[str, Sequence[Column]], required: set[str]) -> dict[str, Quantity]:
+def choose(candidates: Mapping[str, Sequence[Column]], given: set[str]) -> dict[str, Quantity]:
     """The quantities that have values, as the table has them, without those that are not needed."""
     chosen: dict[str, Quantity] = {}
-    for name in (*VECTOR_UNITS, *(name for name in candidates if name[:-2] not in VECTOR_UNITS)):
-        parts = [f"{name}_{axis}" for axis in "xyz"] if name in VECTOR_UNITS else [name]
-        given = required.intersection(parts)
-        spare = name in ("linear", "gravity") and "accel" in chosen
-        if spare or (name == "gravity" and "linear" not in chosen):
-            continue
-        alternatives = list(zip(*(candidates.get(part, []) for part in parts), strict=False))
-        if given and not alternatives:
-            absent = ", ".join(part for part in parts if part not in candidates)
-            source = candidates[min(given)][0].table.source
-            raise InputError(
-                f"{source}: {name} needs three axes, but no column is given for {absent}"
-            )
-        found = [
-            each for columns in alternatives if (each := _read(name, list(columns), bool(given)))
-        ]
-        counts = [np.count_nonzero(~np.isnan(each.values)) for each in found]
-        if any(counts):
-            chosen[name] = next(
-                q for q, n in zip(found, counts, strict=True) if n >= max(counts) / 2
-            )
+
+    def add(name: str) -> None:
+        if (quantity := _best(name, candidates, given)) is not None:
+            chosen[name] = quantity
+
+    if any(name.startswith("accel_") for name in given) or "linear_x" not in given:
+        add("accel")
+    if (
+        "accel" in chosen
+        and "gravity_x" in candidates
+        and not holds_gravity(chosen["accel"].values)
+    ):
+        chosen["linear"] = chosen.pop("accel")
+    if not chosen:
+        add("linear")
+    if "linear" in chosen:
+        add("gravity")
+    for name in ("gyro", *(name for name in candidates if name[:-2] not in VECTOR_UNITS)):
+        add(name)
     return chosen
 
 
-def _read(name: str, columns: list[Column], required: bool) -> Quantity | None:
+def _best(
+    name: str, candidates: Mapping[str, Sequence[Column]], given: set[str]
+) -> Quantity | None:
+    """The first candidate that has at least half as many values as any other."""
+    parts = _parts(name)
+    alternatives = list(zip(*(candidates.get(part, []) for part in parts), strict=False))
+    named = given.intersection(parts)
+    if named and not alternatives:
+        absent = ", ".join(part for part in parts if part not in candidates)
+        source = candidates[min(named)][0].table.source
+        raise InputError(f"{source}: {name} needs three axes, but no column is given for {absent}")
+    found = [each for columns in alternatives if (each := _read(list(columns), bool(named)))]
+    counts = [np.count_nonzero(~np.isnan(each.values)) for each in found]
+    pairs = zip(found, counts, strict=True)
+    return next((each for each, count in pairs if count and count >= max(counts) / 2), None)
+
+
+def _parts(name: str) -> list[str]:
+    return [f"{name}_{axis}" for axis in "xyz"] if name in VECTOR_UNITS else [name]
+
+
+def _read(columns: list[Column], named: bool) -> Quantity | None:
     axes = []
     for column in columns:
         values = column.table.numbers(column.number)
-        if values is None and (required or column.unit):
+        if values is None and (named or column.unit):
             raise InputError(f"{column.table.source}: column {column.header} does not hold numbers")
         if values is None or column.table is not columns[0].table:
             return None
@@ -61,25 +82,66 @@ def _read(name: str, columns: list[Column], required: bool) -> Quantity | None:
     return Quantity(columns, np.array(axes).T if len(axes) == 3 else axes[0])
 
 
-def to_si(name: str, quantity: Quantity, step: float, sign: int) -> tuple[Quantity, bool]:
-    """Convert rows that are ``step`` seconds apart, and tell whether the unit was guessed."""
-    si = VECTOR_UNITS.get(name) or QUANTITY_UNITS[name]
-    values = quantity.values
-    if name in ("accel", "gravity"):  # apps write zeros until the sensor has answered
-        values[~values.any(axis=1)] = np.nan
-    elif name in ("speed", "heading") and not np.any((values < 0) & (values != -1)):
-        values[values == -1] = np.nan  # and -1 without a fix
-    guessed = any(column.unit is None for column in quantity.columns)
-    guess = si
-    if guessed and (name in VECTOR_UNITS or name in ("speed", "heading", "yaw_rate")):
-        guess = guess_unit(si, values, step)
-    columns = [Column(each.table, each.number, each.unit or guess) for each in quantity.columns]
-    sizes = [1.0 if each.unit == si else factor(each.unit or "", si) for each in columns]
-    for column, size in zip(columns, sizes, strict=True):
-        if size is None:
+class Account:
+    """Converts columns, and keeps what each was taken for and every guess that was made."""
+
+    def __init__(self, app: App) -> None:
+        self.meanings: dict[tuple[Table, int], str] = {}
+        self.notes = [] if app is PLAIN else [f"read as an export of {app.name}"]
+
+    def read_time(self, table: Table, clock: Column | None, rate: float | None) -> np.ndarray:
+        """Seconds for each row, from any origin."""
+        if clock is not None:
+            seconds, unit = read_seconds(table, clock.number, clock.unit, rate)
+            self.meanings[clock.key] = f"time, in {unit}"
+            return seconds
+        if rate is None:
             raise InputError(
-                f"{column.table.source}: column {column.header}: {column.unit!r} is not a unit of "
-                f"{name} ({known_units(si)}); give one with --column NAME=HEADER:UNIT"
+                f"{table.source}: a time column is missing; name it with --time, or give the rows "
+                "per second with --rate"
             )
-    values *= np.array(sizes) * (sign if VECTOR_UNITS.get(name) == "m/s²" else 1)
-    return Quantity(columns, values), guessed
+        self.notes.append(f"there is no time column; rows are taken to come at {rate:g} Hz")
+        return np.arange(len(table)) / rate
+
+    def to_si(self, name: str, quantity: Quantity, step: float, sign: int | None) -> np.ndarray:
+        """Convert rows that are ``step`` seconds apart. ``sign`` is the accelerometer's."""
+        columns, values = quantity
+        si = VECTOR_UNITS.get(name) or QUANTITY_UNITS[name]
+        if name in ("accel", "gravity"):  # apps write zeros until the sensor has answered
+            values[~values.any(axis=1)] = np.nan
+        elif name in ("speed", "heading") and not np.any((values < 0) & (values != -1)):
+            values[values == -1] = np.nan  # and -1 without a fix
+        guess = si
+        if name in _GUESSED_FROM_SIZE and not all(column.unit for column in columns):
+            guess = guess_unit(si, values, step)
+            if guess != si or columns[0].header.lower() != name:  # as `convert` writes them
+                headers = ", ".join(column.header for column in columns)
+                self.notes.append(
+                    f"{headers}: no unit is given; guessed {guess} (--column sets it)"
+                )
+        reverse = sign == -1 and VECTOR_UNITS.get(name) == "m/s²"
+        sizes = []
+        for part, column in zip(_parts(name), columns, strict=True):
+            unit = column.unit or guess
+            size = 1.0 if unit == si else factor(unit, si)
+            if size is None:
+                raise InputError(
+                    f"{column.table.source}: column {column.header}: {unit!r} is not a unit of "
+                    f"{name} ({known_units(si)}); give one with --column NAME=HEADER:UNIT"
+                )
+            sizes.append(-size if reverse else size)
+            how = "" if column.unit else " (assumed)" if unit == si else " (guessed from its size)"
+            meaning = f"{part}{_SIGNS.get(part, '')}, in {unit}{how}"
+            self.meanings[column.key] = meaning + ", sign reversed" * reverse
+        values *= sizes
+        return values
+
+    def describe(self, tables: Sequence[Table], with_file: bool = False) -> dict[str, str]:
+        """For `Trip.columns`."""
+        described = {}
+        for table in tables:
+            for number, header in enumerate(table.headers):
+                unused = "not read: a position" if is_position(table, number) else "not used"
+                name = f"{table.stem}: " * with_file + (header or f"column {number + 1}")
+                described[name] = self.meanings.get((table, number), unused)
+        return described

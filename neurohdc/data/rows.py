@@ -1,5 +1,7 @@
 """Which rows of a table belong to which trip, and in what order."""
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +10,11 @@ from ..errors import InputError
 from .columns import Column
 from .labels import spellings
 from .resample import refuse_long_span
+from .tables import Table
 
 MAX_TRIPS = 200_000
 _JITTER_SECONDS = 2.0
+_MIXED_SHARE = 0.1
 _SHUFFLED_SHARE = 0.25
 _RESTART_SHARE = 0.1  # of the time so far, to which a restarted clock falls
 
@@ -22,6 +26,42 @@ class Run(NamedTuple):
     time: np.ndarray
 
 
+class Part(NamedTuple):
+    """One trip's share of a table."""
+
+    name: str
+    driver: str | None
+    rows: np.ndarray | slice
+    time: np.ndarray
+    notes: list[str]
+
+
+def split_trips(
+    table: Table, time: np.ndarray, roles: Mapping[str, Column], timed: bool
+) -> list[Part]:
+    """Unless ``timed``, ``time`` only counts the rows."""
+    keys = {role: roles[role] for role in ("driver", "trip") if role in roles}
+    groups = _group_rows(keys, len(table))
+    trip_ids = Counter(names.get("trip") for names, _ in groups)
+    parts = []
+    for names, rows in groups:
+        if "trip" not in names:
+            name = "/".join([table.stem, *names.values()])
+        else:  # drivers may each number their trips from 1
+            name = names["trip"] if trip_ids[names["trip"]] == 1 else "/".join(names.values())
+        notes: list[str] = []
+        runs = (
+            order_rows(time, rows, table.source, notes) if timed else [Run(rows, time[: len(rows)])]
+        )
+        parts += [Part(name, names.get("driver"), *run, notes) for run in runs]
+    totals, seen = Counter(part.name for part in parts), Counter[str]()
+    for at, part in enumerate(parts):
+        seen[part.name] += 1
+        if totals[part.name] > 1:
+            parts[at] = part._replace(name=f"{part.name}/{seen[part.name]}")
+    return parts
+
+
 def coded(column: Column) -> tuple[np.ndarray, np.ndarray]:
     """The distinct names in a column, "" for none, and each row's index into them."""
     texts, codes = column.table.texts(column.number)
@@ -30,27 +70,28 @@ def coded(column: Column) -> tuple[np.ndarray, np.ndarray]:
     return names, merged[codes]
 
 
-def group_rows(keys: list[Column], count: int, whole: bool) -> list[tuple[list[str], np.ndarray]]:
-    """The names in ``keys`` and the rows of each trip, in the order of the table.
-
-    Unless ``whole``, rows that are apart in the table are different trips.
-    """
-    columns = [coded(key) for key in keys]
+def _group_rows(keys: Mapping[str, Column], count: int) -> list[tuple[dict[str, str], np.ndarray]]:
+    """The names and the rows of each trip, in the order of the table."""
+    columns = {role: coded(column) for role, column in keys.items()}
     group = np.zeros(count, int)
-    for key, (names, codes) in zip(keys, columns, strict=True):
+    for role, (names, codes) in columns.items():
         if names[0] == "":
-            raise key.table.bad_cell(
-                key.number, int(codes.argmin()), "is empty, but every row needs one"
-            )
+            table, number = keys[role].key
+            raise table.bad_cell(number, int(codes.argmin()), f"is no {role}; every row needs one")
         group = group * len(names) + codes
-    if not whole:
-        group = np.cumsum(np.diff(group, prepend=group[0]) != 0)
+    changes = np.diff(group, prepend=group[0]) != 0
+    # Each turn of a driver is a trip, unless the drivers' rows are mixed, as in a log of a fleet.
+    if "trip" not in keys and changes.mean() < _MIXED_SHARE:
+        group = np.cumsum(changes)
     order = np.argsort(group, kind="stable")
     starts = np.flatnonzero(np.diff(group[order])) + 1
     if len(starts) >= MAX_TRIPS:
-        raise InputError(f"{keys[0].table.source}: has more than the limit of {MAX_TRIPS:,} trips")
-    parts = sorted(np.split(order, starts), key=lambda rows: rows[0])
-    return [([str(names[codes[rows[0]]]) for names, codes in columns], rows) for rows in parts]
+        source = next(iter(keys.values())).table.source
+        raise InputError(f"{source}: has more than the limit of {MAX_TRIPS:,} trips")
+    return [
+        ({role: str(names[codes[rows[0]]]) for role, (names, codes) in columns.items()}, rows)
+        for rows in sorted(np.split(order, starts), key=lambda rows: rows[0])
+    ]
 
 
 def order_rows(time: np.ndarray, rows: np.ndarray, source: str, notes: list[str]) -> list[Run]:

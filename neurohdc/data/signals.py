@@ -165,7 +165,9 @@ def _car_frame(
             turning = -sampler.rate_of(signals["heading"], 2 * np.pi) * (speed > _HEADING_SPEED)
             derived["yaw_rate"] = _plausible(turning, _TIGHTEST_TURN, speed)
 
-    handled, found, vectors = None, {}, {}
+    handled = None
+    found: dict[str, np.ndarray] = {}
+    vectors: dict[str, np.ndarray] = {}
     fast_enough = min(trip.rate, trip.recorded_rate or 0) >= _SLOWEST_ACCELEROMETER
     has_phone = "accel" in signals or "linear" in signals
     if has_phone and not {"longitudinal", "lateral"} <= recorded.keys():
@@ -177,7 +179,7 @@ def _car_frame(
         force = vectors.get("accel", vectors.get("linear"))
         assert force is not None
         size = np.linalg.norm(force, axis=1)
-        has_gravity = bool(abs(np.median(size) / STANDARD_GRAVITY - 1) < 0.5)
+        has_gravity = "accel" in vectors and bool(np.median(size) > 0.7 * STANDARD_GRAVITY)
         sensed = Sensed(
             trip.rate,
             trip.stretches,
@@ -193,7 +195,7 @@ def _car_frame(
         notes += alignment_notes
         if not has_gravity:
             notes.append("gravity is missing")
-        if "longitudinal" not in found and not recording.others:  # so that nothing is lost
+        if "longitudinal" not in found:  # so that nothing is lost
             for name, values in vectors.items():
                 found |= {f"{name}_{axis}": values[:, at] for at, axis in enumerate("xyz")}
 

@@ -55,14 +55,17 @@ class Table:
         return self._loaded
 
     def _without_idle_rows(self, cells: _Cells) -> _Cells:
-        first, first_cells = next(iter(cells.items()))
-        unwanted = np.zeros(len(first_cells), bool)
+        unwanted = np.zeros(len(next(iter(cells.values()))), bool)
         if all(column.null_count for column in cells.values()):
             unwanted = np.all([_mask(column.is_null()) for column in cells.values()], axis=0)
-        if _is_text(first_cells) and self.headers[first]:  # logs repeat the header on a restart
-            unwanted |= _mask(pc.ends_with(first_cells, self.headers[first])) & _mask(
-                pc.starts_with(pc.utf8_ltrim_whitespace(first_cells), self.headers[first])
-            )
+        # Logs repeat the header when they start again.
+        repeated = [
+            _mask(pc.ends_with(column, self.headers[at]))
+            for at, column in list(cells.items())[:3]
+            if _is_text(column) and self.headers[at]
+        ]
+        if len(repeated) > 1:
+            unwanted |= np.all(repeated, axis=0)
         if unwanted.all():
             raise InputError(f"{self.source}: has no rows below its header")
         if unwanted.any():

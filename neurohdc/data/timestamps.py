@@ -10,10 +10,14 @@ from dateutil import parser
 from numba import njit
 
 from ..errors import InputError
+from .resample import typical_step
 from .tables import Table
 from .units import factor, known_units
 
 _MAX_DISTINCT_HOURS = 100_000
+_DECIMAL_UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+_LONGEST_UNNAMED_STEP = 7.0  # beyond it, ms are as likely as s
+_ROWS_THAT_SET_THE_STEP = 100_000
 _EPOCH_SECONDS = (6e8, 4.2e9)  # 1989 to 2103
 _SPREADSHEET_DAYS = (32_000, 73_000)  # the same years, in days since 1900
 _HOURS_ALONE = re.compile(r"\s*(?:(\d{1,6}) days?,? )?(\d{1,9}):00:00\s*", re.IGNORECASE)
@@ -22,33 +26,42 @@ _COLON, _ZERO = ord(":"), ord("0")
 _FRACTION_MARKS = tuple(b".,:_")
 
 
-def read_seconds(table: Table, column: int, unit: str | None) -> tuple[np.ndarray, str]:
-    """Seconds from any origin, NaN where a row has none, and how they were understood."""
-    cells = table.cells(column)
-    if pa.types.is_temporal(cells.type):
-        if not pa.types.is_duration(cells.type):
-            return _from_text(table, column), "dates and times"
-        unit = cells.type.unit
-        numbers = cells.cast(pa.int64()).to_numpy().astype(float)
-    elif (parsed := table.numbers(column)) is not None:
-        numbers = parsed
-    else:
+def read_seconds(
+    table: Table, column: int, unit: str | None, rate: float | None
+) -> tuple[np.ndarray, str]:
+    """Seconds from any origin, NaN where a row has none, and how they were understood.
+
+    ``rate`` is the user's, if any. It can tell the unit of a clock that has none.
+    """
+    cells, header = table.cells(column), table.headers[column]
+    if pa.types.is_duration(cells.type):
+        unit, numbers = cells.type.unit, cells.cast(pa.int64()).to_numpy().astype(float)
+    elif pa.types.is_temporal(cells.type) or (numbers := table.numbers(column)) is None:
         return _from_text(table, column), "dates or clock times"
     if unit is not None and (size := factor(unit, "s")):
         return numbers * size, unit
     known = numbers[~np.isnan(numbers)]
     typical = np.median(known) if len(known) else 0.0
-    for name, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
+    for name, size in _DECIMAL_UNITS.items():
         # A clock that starts near 0 and only grows to this size counts from something else.
         if _EPOCH_SECONDS[0] < typical * size < _EPOCH_SECONDS[1] and _narrow(known, typical):
             return numbers * size, f"{name} since 1970 (guessed from their size)"
-    step = np.median(np.abs(np.diff(known))) if len(known) > 1 else 0.0
+    step = np.nan_to_num(typical_step(np.unique(known[:_ROWS_THAT_SET_THE_STEP])))
     if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and 0 < step < 2e-5:
         return np.round(numbers * 86400, 3), "a spreadsheet's days (guessed from their size)"
     if unit is not None and unit.lower() not in ("txt", "utc", "unix"):
         raise InputError(
-            f"{table.source}: column {table.headers[column]}: {unit!r} is not a unit of time "
-            f"({known_units('s')})"
+            f"{table.source}: column {header}: {unit!r} is not a unit of time ({known_units('s')})"
+        )
+    for name, size in _DECIMAL_UNITS.items():
+        if rate and 0.8 < step * size * rate < 1.25:
+            return numbers * size, f"{name} (to match the rate)"
+    if rate and rate > 1 and step == 1:
+        return numbers / rate, "samples (to match the rate)"
+    if step > _LONGEST_UNNAMED_STEP:
+        raise InputError(
+            f"{table.source}: column {header} steps by {step:g} and has no unit; give one, as in "
+            f"--column 'time={header}:ms' or --column 'time={header}:s'"
         )
     return numbers, "s (assumed)"
 

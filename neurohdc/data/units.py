@@ -83,10 +83,8 @@ def guess_unit(si: str, values: np.ndarray, step: float) -> str:
     """The likeliest unit of a car's signal, from its size. Rows are ``step`` seconds apart."""
     per_second = max(round(1 / step), 1)
     size = np.linalg.norm(values, axis=1) if values.ndim == 2 else np.abs(values)
-    if si == "m/s²" and values.ndim == 2 and 0.8 < _quantile(size, 0.5) < 1.2:
-        # Gravity points one way. Motion of that size, without gravity, does not.
-        start = values[~np.isnan(size)][: 10 * per_second]
-        return "g" if np.linalg.norm(start.mean(axis=0)) > 0.5 else si
+    if si == "m/s²" and values.ndim == 2 and _quantile(size, 0.5) < 1.3 and holds_gravity(values):
+        return "g"
     if si == "rad/s" and _quantile(size, 0.95) > 2:
         return "deg/s"
     if si == "m/s":
@@ -95,6 +93,13 @@ def guess_unit(si: str, values: np.ndarray, step: float) -> str:
     if si == "rad" and _quantile(size, 1) > 2 * np.pi + 0.01:
         return "deg"
     return si
+
+
+def holds_gravity(vectors: np.ndarray) -> bool:
+    """In any unit: gravity keeps its size, and motion alone does not."""
+    size = np.linalg.norm(vectors, axis=1)
+    size = size[size > 0]
+    return _quantile(size, 0.25) > max(0.7 * _quantile(size, 0.75), 0.6)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:
