@@ -20,10 +20,16 @@ _HOMES = {
     "ResonatorEncoder": "models.resonator_encoder",
     "SlayerClassifier": "models.spiking_slayer",
     "SpikingHDCClassifier": "models.spiking",
+    "Stream": "models.stream",
     "StyleModel": "models.style",
     "Trip": "data.trip",
+    "Workers": "cluster",
     "evaluate": "evaluation.scoring",
+    "predict": "evaluation.fleet",
+    "pretrained": "models.pretrained",
     "read_trips": "data.reading",
+    "read_ts": "data.ts",
+    "synthetic_fleet": "data.synthetic",
     "synthetic_trips": "data.synthetic",
 }
 __all__ = list(_HOMES)

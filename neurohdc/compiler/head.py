@@ -7,8 +7,8 @@ import numpy as np
 from ..graph import LifLayer, Synapses
 from ..graph.nodes import MAX_BIAS, MAX_WEIGHT
 
-_CLIPPED_SHARE = 0.002
-_FEWEST_RUNGS, _MOST_RUNGS = 4, 64
+_CLIPPED_SHARES = np.array([0, 0.0005, 0.002, 0.008, 0.03])
+_RUNG_COUNTS = (4, 5, 6, 8, 12, 16, 24, 32, 48, 64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,32 +41,39 @@ def compile_head(
     weights
         Shaped (sources, outputs).
     raster
-        Typical rows of the sources' spikes, from training data. They set the ladder's range.
+        The sources' spikes in some training windows, one after another.
     steps, tolerance
-        A ladder gets enough rungs for an RMS error of ``tolerance`` over a window of ``steps``.
+        The ladder is the shortest whose RMS error on ``raster``, over windows of ``steps``, is
+        within ``tolerance``.
     """
     values = raster.astype(np.float32) @ weights.astype(np.float32) + intercept
-    low, high = np.quantile(values, [_CLIPPED_SHARE, 1 - _CLIPPED_SHARE])
-    span = max(high - low, tolerance)
-    rungs = int(
-        np.clip(np.ceil(span / tolerance / np.sqrt(12 * steps)), _FEWEST_RUNGS, _MOST_RUNGS)
-    )
+    low, span, rungs = _shortest_ladder(values, round(steps), tolerance)
     # Rung r of an output fires when the weighted spikes exceed needed[output, r].
     needed = low + span * (np.arange(rungs) + 0.5) / rungs - intercept[:, None]
 
-    # The input is twice the weights' sum, and the bias must be able to hold the rest.
-    scale = 1 / max(
-        np.abs(weights).max() / MAX_WEIGHT, np.abs(needed).max() / (MAX_BIAS - 1), 1e-12
-    )
+    # The largest scale at which both weights and biases fit. The input is twice the weights' sum.
+    largest = max(np.abs(weights).max() / MAX_WEIGHT, 2 * np.abs(needed).max() / (MAX_BIAS - 1))
+    scale = 1 / max(largest, np.finfo(np.float32).tiny)
     integers = np.rint(weights * scale).astype(np.int8)
     # What rounding the weights adds on average goes into the bias.
     drift = raster.mean(axis=0) @ (integers - weights * scale)
-    bias = np.clip(np.rint(1 - needed * scale - drift[:, None]), -MAX_BIAS, MAX_BIAS)
-    layer = LifLayer(
-        "output",
-        Synapses.from_dense(np.repeat(integers, rungs, axis=1)),
-        threshold=2,
-        bias=bias.astype(int).ravel(),
-        bias_exponent=7,
-    )
+    bias = np.clip(np.rint(1 - 2 * (needed * scale + drift[:, None])), -MAX_BIAS, MAX_BIAS)
+    synapses = Synapses.from_dense(np.repeat(integers, rungs, axis=1))
+    layer = LifLayer("output", synapses, threshold=1, bias=bias.astype(int).ravel())
     return layer, Readout(float(span / rungs), np.full(len(intercept), low, float))
+
+
+def _shortest_ladder(values: np.ndarray, steps: int, tolerance: float) -> tuple[float, float, int]:
+    """Its lowest value, its span and its rungs. Clipping rare extremes leaves finer rungs."""
+    steps = min(steps, len(values))
+    windows = values[: len(values) // steps * steps].reshape(-1, steps, values.shape[1])
+    lows, highs = np.quantile(values, [_CLIPPED_SHARES, 1 - _CLIPPED_SHARES])
+    ranges = list(zip(lows.tolist(), np.maximum(highs - lows, tolerance).tolist(), strict=True))
+    for rungs in _RUNG_COUNTS:
+        errors = []
+        for low, span in ranges:
+            fired = np.clip(np.rint((windows - low) * (rungs / span)), 0, rungs)
+            errors.append(np.square((low + fired * (span / rungs) - windows).mean(axis=1)).mean())
+        if min(errors) <= tolerance**2:
+            break
+    return *ranges[np.argmin(errors)], rungs

@@ -1,9 +1,9 @@
 """The host's share of the spiking encoder: each sample becomes one spike for each channel."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from itertools import pairwise
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -16,6 +16,15 @@ from ..storage import State
 
 _OUTER_EDGE_SIGMAS = 2.4
 _MOST_SAMPLES_TO_FIT = 2**16
+_MOST_OCTAVES = 6
+
+
+class Band(NamedTuple):
+    """The difference of two exponential means, ``delay`` samples ago. All three are in samples."""
+
+    fast: float
+    slow: float
+    delay: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +37,17 @@ class LevelCode:
     ----------
     edges
         Shaped (inputs, levels - 1). A value's level is the number of edges below it.
-    bands
-        Pairs of time constants in samples: the input is the difference of those two means.
     clock
         Whether the last input is the number of samples since the series began.
     """
 
     edges: np.ndarray
-    bands: tuple[tuple[float, float], ...] = ()
+    bands: tuple[Band, ...] = ()
     clock: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "edges", np.ascontiguousarray(self.edges, np.float32))
-        object.__setattr__(self, "bands", tuple(map(tuple, self.bands)))
+        object.__setattr__(self, "bands", tuple(Band(*band) for band in self.bands))
         if self.edges.ndim != 2 or self.n_channels < 1 or self.levels < 2:
             raise InputError("a level code needs at least one channel and two levels")
 
@@ -49,7 +56,7 @@ class LevelCode:
         cls,
         windows: Windows,
         levels: int,
-        bands: tuple[tuple[float, float], ...] = (),
+        bands: tuple[Band, ...] = (),
         clock: bool = False,
     ) -> "LevelCode":
         """Put the edges at quantiles of the cases' samples, closer together in the tails."""
@@ -86,11 +93,11 @@ class LevelCode:
         """From float32 values shaped (samples, inputs) to the sources that spike."""
         if inputs.shape[1] != self.n_inputs:
             raise InputError(f"expected {self.n_inputs} inputs, not {inputs.shape[1]}")
-        return _quantise(inputs, self._edges_by_level)
+        return _quantise(inputs, self.edges)
 
-    @cached_property
-    def _edges_by_level(self) -> np.ndarray:
-        return np.ascontiguousarray(self.edges.T)
+    def inputs(self) -> "Inputs":
+        """Fresh filters that give `sources` its inputs, for a series that arrives in pieces."""
+        return Inputs(self.n_channels, self.bands, self.clock)
 
     def to_state(self) -> State:
         return asdict(self)
@@ -100,39 +107,78 @@ class LevelCode:
         return cls(**state)
 
 
-def octave_bands(length: int) -> tuple[tuple[float, float], ...]:
-    """Band-pass filters from a single sample up to a quarter of ``length``: six at most."""
+def octave_bands(length: int, most: int) -> tuple[Band, ...]:
+    """Up to ``most`` bands, from one sample to a quarter of ``length``.
+
+    Each octave comes twice, now and one time constant ago, so that a neuron can see a shape.
+    """
     longest = max(length / 4, 2)
-    taus = [0, *np.geomspace(0.7, longest, min(round(np.log2(longest)) + 1, 6)).tolist()]
-    return tuple(pairwise(taus))
+    octaves = min(round(np.log2(longest)) + 1, _MOST_OCTAVES, most // 2)
+    taus = [0.0, *np.geomspace(0.7, longest, octaves).tolist()]
+    return tuple(
+        Band(fast, slow, delay) for fast, slow in pairwise(taus) for delay in (0, round(slow))
+    )
 
 
-def _inputs(windows: Windows, bands: tuple[tuple[float, float], ...], clock: bool) -> np.ndarray:
-    columns = [windows.samples]
-    if bands:
-        # Cases have no clock in seconds, so any rate will do that keeps the filters legal.
-        rate = 2 * np.max(bands) / MAX_TIME_CONSTANT
-        features = [
-            Feature(str(channel), fast / rate, slow / rate)
-            for fast, slow in bands
-            for channel in range(windows.n_channels)
-        ]
-        filters = Conditioner(features, rate)
-        columns.append(filters.process_stretches(windows.samples, windows.episodes))
-    if clock:
-        began = np.repeat(windows.episodes[:-1], np.diff(windows.episodes))
-        columns.append((np.arange(len(began)) - began).astype(np.float32)[:, None])
-    return np.hstack(columns) if len(columns) > 1 else windows.samples
+class Inputs:
+    """Turns one series' samples into a level code's inputs, in blocks of any length."""
+
+    def __init__(self, n_channels: int, bands: tuple[Band, ...], clock: bool) -> None:
+        self._clock = clock
+        self._delays = np.repeat([band.delay for band in bands], n_channels).astype(int)
+        self._filters = None
+        if bands:
+            # Cases have no clock in seconds, so any rate will do that keeps the filters legal.
+            rate = 2 * max(band.slow for band in bands) / MAX_TIME_CONSTANT
+            features = [
+                Feature(str(channel), band.fast / rate, band.slow / rate)
+                for band in bands
+                for channel in range(n_channels)
+            ]
+            self._filters = Conditioner(features, rate)
+        self.reset()
+
+    def reset(self) -> None:
+        self._seen = 0
+        self._past = np.zeros((self._delays.max(initial=0), len(self._delays)), np.float32)
+        if self._filters:
+            self._filters.reset()
+
+    def process(self, block: np.ndarray) -> np.ndarray:
+        """From float32 shaped (samples, channels) to (samples, inputs)."""
+        columns = [block]
+        rows = np.arange(len(block))[:, None]
+        if self._filters:
+            passed = np.vstack([self._past, self._filters.process(block.astype(float))])
+            columns.append(np.take_along_axis(passed, rows + len(self._past) - self._delays, 0))
+            self._past = passed[len(block) :]
+        if self._clock:
+            columns.append((rows + self._seen).astype(np.float32))
+        self._seen += len(block)
+        return np.hstack(columns)
+
+
+def _inputs(windows: Windows, bands: tuple[Band, ...], clock: bool) -> np.ndarray:
+    if not (bands or clock):
+        return windows.samples
+    inputs, parts = Inputs(windows.n_channels, bands, clock), []
+    for series in np.split(windows.samples, windows.episodes[1:-1]):
+        parts.append(inputs.process(series))
+        inputs.reset()
+    return np.concatenate(parts)
 
 
 @njit(cache=True, nogil=True)
-def _quantise(inputs: np.ndarray, edges_by_level: np.ndarray) -> np.ndarray:
-    levels = len(edges_by_level) + 1
+def _quantise(inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    levels = edges.shape[1] + 1
     sources = np.empty(inputs.shape, np.int32)
     for row in range(len(inputs)):
         for i in range(inputs.shape[1]):
-            source = i * levels
-            for level in range(levels - 1):
-                source += inputs[row, i] > edges_by_level[level, i]
-            sources[row, i] = source
+            # A bisection without branches, which noisy signals would make the CPU mispredict.
+            level, candidates = 0, levels
+            while candidates > 1:
+                half = candidates >> 1
+                level += half * (inputs[row, i] > edges[i, np.uint64(level + half - 1)])
+                candidates -= half
+            sources[row, i] = i * levels + level
     return sources

@@ -19,6 +19,7 @@ class Feature:
 
     1. x is ``channel``, less the channel ``minus`` if there is one, and at most ``cap``.
     2. Where x has no value it is ``missing``, or if that is None its last value (0 at first).
+       With a ``cutoff`` in Hz below half the rate, x then passes a 4th-order Butterworth low-pass.
     3. y = e(x, smooth), less e(x, baseline) if there is a ``baseline``.
     4. The feature is y, or e(abs(y), envelope) if there is an ``envelope``.
     """
@@ -30,10 +31,13 @@ class Feature:
     minus: str | None = None
     cap: float | None = None
     missing: float | None = None
+    cutoff: float | None = None
 
     def __post_init__(self) -> None:
         if not all(0 <= tau <= MAX_TIME_CONSTANT for tau in self.time_constants):
             raise InputError(f"{self}: time constants must be from 0 to {MAX_TIME_CONSTANT:g} s")
+        if self.cutoff is not None and not self.cutoff > 0:
+            raise InputError(f"{self}: the cutoff must be positive")
 
     @property
     def time_constants(self) -> tuple[float, float, float]:
@@ -53,12 +57,16 @@ class Conditioner:
         self.channels = needed_channels(features)
         column: Mapping[str | None, int] = {name: i for i, name in enumerate(self.channels)}
         self._columns = np.array([[column[f.channel], column.get(f.minus, -1)] for f in features]).T
-        self._limits = np.array([[f.cap, f.missing] for f in features], float).T
+        shares = np.array([feature.cutoff or rate for feature in features]) / rate
+        warped = np.where(shares < 0.5, np.tan(np.pi * shares), 0)
+        self._limits = np.column_stack(
+            [np.array([[f.cap, f.missing] for f in features], float), warped]
+        ).T
         taus = np.array([feature.time_constants for feature in features], float).T
         with np.errstate(divide="ignore"):
             self._gains = np.ascontiguousarray(-np.expm1(-1 / (taus * rate)))
         self._used = np.ascontiguousarray(taus > 0)
-        self._state = np.zeros((4, len(features)))
+        self._state = np.zeros((8, len(features)))
         self._seen = 0
 
     def reset(self) -> None:
@@ -90,6 +98,17 @@ class Conditioner:
         return out
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _low_pass(value: float, warped: float, state: np.ndarray, index: int, first: bool) -> float:
+    """Two state-variable sections, in rows 4 to 7 of ``state``. They start at rest on ``value``."""
+    for row, damping in ((4, 2 * np.cos(np.pi / 8)), (6, 2 * np.cos(3 * np.pi / 8))):
+        slope, level = state[row, index], value if first else state[row + 1, index]
+        band = (slope + warped * (value - level)) * (1 / (1 + warped * (warped + damping)))
+        value = level + warped * band
+        state[row, index], state[row + 1, index] = 2 * band - slope, 2 * value - level
+    return value
+
+
 @njit(cache=True, nogil=True)
 def _filter(
     block: np.ndarray,
@@ -115,6 +134,8 @@ def _filter(
             elif value > cap:
                 value = cap
             last[index] = value
+            if limits[2, index] > 0:
+                value = _low_pass(value, limits[2, index], state, index, seen + row == 0)
             smooth[index] += max(gains[0, index], least_gain) * (value - smooth[index])
             result = smooth[index]
             if used[1, index]:

@@ -15,20 +15,31 @@ from ..storage import State, write_text
 
 
 class Records:
-    """A folder with one JSON file for each finished measurement, named by all that it depends on."""
+    """A folder with a JSON file for each finished measurement, named by all that it depends on."""
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
 
+    def find(self, key: State) -> State | None:
+        """The result stored under ``key``, if there is a whole one."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return json.loads(self._path(key).read_text("utf-8"))["result"]
+        return None
+
+    def store(self, key: State, result: State) -> State:
+        """Store ``result``, and return it as `find` will."""
+        text = json.dumps({"key": key, "result": result})
+        write_text(self._path(key), text)
+        return json.loads(text)["result"]
+
     def get(self, key: State, measure: Callable[[], State]) -> State:
         """The result stored under ``key``, or else that of ``measure()``, which is then stored."""
+        found = self.find(key)
+        return self.store(key, measure()) if found is None else found
+
+    def _path(self, key: State) -> Path:
         name = hashlib.sha256(json.dumps([__version__, key], sort_keys=True).encode()).hexdigest()
-        path = self.folder / f"{name[:20]}.json"
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return json.loads(path.read_text("utf-8"))["result"]
-        text = json.dumps({"key": key, "result": measure()})
-        write_text(path, text)
-        return json.loads(text)["result"]
+        return self.folder / f"{name[:20]}.json"
 
 
 def trips_digest(trips: Sequence[Trip]) -> str:

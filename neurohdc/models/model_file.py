@@ -40,6 +40,8 @@ class SpikingModel:
     framing: Framing
     network: SpikingNetwork
     synthetic: bool
+    classes: tuple[str, ...]
+    """The name of each output; empty unless the model is a classifier."""
 
     @classmethod
     def load(cls, path: str | Path) -> "SpikingModel":
@@ -48,7 +50,8 @@ class SpikingModel:
                 return state["kind"]
             framing = Framing.from_state(state["framing"])
             network = SpikingNetwork.from_state(state["network"])
-            return cls(state["kind"], framing, network, state["synthetic"])
+            classes = tuple(state.get("classes", ()))
+            return cls(state["kind"], framing, network, state["synthetic"], classes)
 
         model = load_state(path, _FORMAT, _VERSION, build)
         if not isinstance(model, cls):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from importlib import import_module
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -69,6 +69,18 @@ class SpikingNetwork:
         graph = self.graph(target or backend.targets[0])
         run = backend.count(graph, spikes, spans, progress=progress)
         return self.readout(run.outputs[0], spans[:, 1] - spans[:, 0]), run
+
+    def to_lava(self) -> Any:
+        """The connected Lava processes of the ``loihi2`` graph, as a `LavaNetwork`."""
+        from ..backends.lava import lava_network
+
+        return lava_network(self.graph("loihi2"))
+
+    def to_nengo(self, cases: Cases | None = None) -> Any:
+        """The ``loihi1`` graph as a ``nengo.Network``, fed with ``cases`` if they are given."""
+        from .nengo_network import nengo_network
+
+        return nengo_network(self, cases)
 
     def to_state(self) -> State:
         return {

@@ -10,9 +10,9 @@ from scipy.linalg import eigh, solve
 
 from .network import softmax
 
-_PENALTIES = np.geomspace(0.01, 100, 9)
+_PENALTIES = np.geomspace(0.003, 30, 9)
 _SHARPNESSES = np.geomspace(1, 30, 30)
-_VARIANCE_FLOOR = 1e-4
+_VARIANCE_FLOOR = 1e-5
 _MOST_FOLDS = 5
 
 

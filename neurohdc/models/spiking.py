@@ -12,10 +12,10 @@ from ..storage import State
 from .base import SpikingClassifier
 from .network import SpikingNetwork
 from .ridge import Moments, Validation, validate
-from .spiking_encoder import SpikingEncoder
+from .spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 
-_NEURONS_FOR_WINDOWS, _NEURONS_FOR_CASES = 512, 2048
-_LOGIT_TOLERANCE = 0.1
+_ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands")
+_LOGIT_TOLERANCE = 0.2
 
 
 class SpikingHDCClassifier(SpikingClassifier):
@@ -32,13 +32,16 @@ class SpikingHDCClassifier(SpikingClassifier):
     n_neurons
         Size of the encoder: 512 for sliding windows, 2,048 for separate cases.
     levels
-        Levels that each channel is quantised to.
+        Levels that each channel is quantised to: 16, or with bands up to 32.
     fan_in
         Channels that each neuron listens to.
     memory
-        Time constant of the neurons' leak, in samples.
+        Time constant of the neurons' leak, in samples: 6 for sliding windows, 0.5 for cases.
+    turns
+        The scale of fractional binding: the most turns that a component makes from the lowest
+        level to the highest. 1.6 for sliding windows, 0.5 for cases.
     bands
-        Add band-passed copies of each channel. On for separate cases; sliding windows come
+        Add band-passed and delayed copies of each channel. On for separate cases; sliding windows come
         conditioned.
     clock
         Bind samples to their time since the case began, so that order counts. For separate
@@ -58,9 +61,10 @@ class SpikingHDCClassifier(SpikingClassifier):
     def __init__(
         self,
         n_neurons: int | None = None,
-        levels: int = 16,
+        levels: int | None = None,
         fan_in: int = 2,
         memory: float | None = None,
+        turns: float | None = None,
         bands: bool | None = None,
         clock: bool | None = None,
         penalty: float | None = None,
@@ -70,6 +74,7 @@ class SpikingHDCClassifier(SpikingClassifier):
         self.levels = levels
         self.fan_in = fan_in
         self.memory = memory
+        self.turns = turns
         self.bands = bands
         self.clock = clock
         self.penalty = penalty
@@ -117,14 +122,9 @@ class SpikingHDCClassifier(SpikingClassifier):
 
     def _candidates(self, windows: Windows) -> list[State]:
         cases = windows.are_whole_series
-        fixed = {
-            "n_neurons": _NEURONS_FOR_CASES if cases else _NEURONS_FOR_WINDOWS,
-            "levels": self.levels,
-            "fan_in": self.fan_in,
-            "memory": 1.0 if cases else 6.0,
-            "bands": cases,
-        }
-        fixed |= {name: getattr(self, name) for name in fixed if getattr(self, name) is not None}
+        given = {name: getattr(self, name) for name in _ENCODER_SETTINGS}
+        fixed = dict(SETTINGS_FOR_CASES) if cases else {}
+        fixed |= {name: value for name, value in given.items() if value is not None}
         clocks = [self.clock] if self.clock is not None else [False, True] if cases else [False]
         return [fixed | {"clock": clock} for clock in clocks]
 

@@ -12,8 +12,14 @@ from ..errors import InputError
 from ..graph import Graph, LifLayer
 from .network import SpikingNetwork
 
-_RASTER_ROWS = 2**13
-_MOST_NEURONS, _MOST_LEVELS = 2**13, 256
+_RASTER_ROWS, _FEWEST_RASTER_CASES, _SETTLING_STEPS = 2**13, 16, 16
+_INPUT_AXONS = 4096
+"""Of one Loihi 1 core. Bands and levels that are not asked for by number stay within them."""
+_FEWEST_LEVELS, _FINEST_LEVELS = 16, 32
+_MOST_NEURONS, _MOST_LEVELS, _MOST_MEMORY_OR_TURNS = 2**13, 256, 100
+
+SETTINGS_FOR_CASES = {"n_neurons": 2048, "memory": 0.5, "turns": 0.5, "bands": True}
+"""Separate cases come unconditioned, are short, and have few samples to average over."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,24 +35,35 @@ class SpikingEncoder:
         windows: Windows,
         rng: np.random.Generator,
         n_neurons: int = 512,
-        levels: int = 16,
+        levels: int | None = None,
         fan_in: int = 2,
         memory: float = 6.0,
+        turns: float = 1.6,
         bands: bool = False,
         clock: bool = False,
     ) -> "SpikingEncoder":
         """Fit the levels to ``windows``, and draw a codebook. No label is used."""
+        room = _INPUT_AXONS // _FEWEST_LEVELS - clock
+        most_bands = max(room // windows.n_channels - 1, 0) if bands else 0
+        filters = octave_bands(int(np.median(windows.lengths)), most_bands)
+        if levels is None:
+            inputs = windows.n_channels * (1 + len(filters)) + clock
+            finest = _FINEST_LEVELS if bands else _FEWEST_LEVELS
+            levels = int(np.clip(_INPUT_AXONS // inputs, _FEWEST_LEVELS, finest))
         for name, value, low, high in (
             ("n_neurons", n_neurons, 1, _MOST_NEURONS),
             ("levels", levels, 2, _MOST_LEVELS),
             ("fan_in", fan_in, 1, 64),
-            ("memory", memory, 0.01, 100),
         ):
-            if not low <= value <= high:
-                raise InputError(f"{name} must be from {low} to {high}, not {value}")
-        filters = octave_bands(int(np.median(windows.lengths))) if bands else ()
+            if not (isinstance(value, int | np.integer) and low <= value <= high):
+                raise InputError(f"{name} must be an integer from {low} to {high}, not {value!r}")
+        for name, amount in (("memory", memory), ("turns", turns)):
+            if not (isinstance(amount, int | float) and 0 < amount <= _MOST_MEMORY_OR_TURNS):
+                raise InputError(
+                    f"{name} must be above 0 and at most {_MOST_MEMORY_OR_TURNS}, not {amount!r}"
+                )
         code = LevelCode.fit(windows, levels, filters, clock)
-        return cls(code, compile_encoder(code, n_neurons, fan_in, memory, rng))
+        return cls(code, compile_encoder(code, n_neurons, fan_in, memory, turns, rng))
 
     @classmethod
     def of(cls, network: SpikingNetwork) -> "SpikingEncoder":
@@ -66,13 +83,9 @@ class SpikingEncoder:
         return np.divide(counts, windows.lengths[:, None], dtype=np.float32)
 
     def typical_raster(self, windows: Windows) -> np.ndarray:
-        """Some thousands of rows of spikes, from pieces of cases spread over all of them."""
-        piece = int(min(windows.lengths.mean(), 64)) if not windows.are_whole_series else None
-        count = _RASTER_ROWS // (piece or int(windows.lengths.mean())) + 8
+        """The spikes in some of the cases, one after another: some thousands of rows."""
+        count = _RASTER_ROWS // int(windows.lengths.mean()) + _FEWEST_RASTER_CASES
         some = windows[np.unique(np.linspace(0, len(windows) - 1, count).astype(int))]
-        if piece:
-            ends = np.minimum(some.spans[:, 0] + piece, some.spans[:, 1])
-            some = Windows(some.samples, some.episodes, np.column_stack([some.spans[:, 0], ends]))
-        some = some.separated(lead_in=16)
+        some = some.separated(lead_in=_SETTLING_STEPS)
         spikes, _ = self.code.encode(some)
         return get_backend().run(self.graph, spikes).outputs[0][some.covered]
