@@ -1,0 +1,115 @@
+"""From a network trained as rates to an integer graph, for every kind that NengoDL trains."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+import numpy as np
+
+from ..backends import get_backend
+from ..compiler.head import compile_head
+from ..compiler.rate_network import RateNetwork
+from ..data.windows import Cases, Windows
+from ..errors import InputError
+from ..graph import Graph, Layer, Spikes
+from ..storage import State
+from .base import SpikingClassifier
+from .network import InputCode, SpikingNetwork
+
+_SAMPLES_IN_A_PART = 2**16
+_CALIBRATION_SAMPLES, _FEWEST_CALIBRATION_CASES = 2**16, 32
+_SETTLING_SYNAPSES = 4
+_LADDER_STEPS = 2**13
+_LADDER_TOLERANCE = 0.02
+"""The RMS error that the output layer may add, as a share of the logits' own spread."""
+
+
+class ConvertedClassifier(SpikingClassifier):
+    """Trains ``rate_network_`` in NengoDL, and converts it to ``network_``, which predicts.
+
+    ``losses_`` holds the training loss of each epoch.
+    """
+
+    rate_network_: RateNetwork
+    losses_: list[float]
+
+    def float_logits(self, X: Cases, spiking: bool = False) -> np.ndarray:
+        """The logits before quantisation, from rate neurons or from spiking ones."""
+        windows, network = self._windows(X), self.network_
+        logits = np.empty((len(windows), len(self.classes_)))
+        for cases, part in in_parts(windows):
+            if spiking:
+                spikes, spans = _hidden_input(network.code, network.graph().layers[:-2], part)
+                logits[cases] = self.rate_network_.mean_logits(spikes, spans, spiking=True)
+            else:
+                logits[cases] = self._rate_logits(network.code, network.graph().layers[:-2], part)
+        return logits
+
+    def _rate_logits(
+        self, code: InputCode, before: Sequence[Layer], windows: Windows
+    ) -> np.ndarray:
+        """The trained network's answer. ``before`` are the layers ahead of the hidden one."""
+        return self.rate_network_.mean_logits(*_hidden_input(code, before, windows), spiking=False)
+
+    def _convert(
+        self, code: InputCode, before: Sequence[Layer], windows: Windows, rng: np.random.Generator
+    ) -> None:
+        """Set ``network_``. Some training windows calibrate it; their labels are not used."""
+        trained = self.rate_network_
+        count = _CALIBRATION_SAMPLES // int(windows.lengths.mean()) + _FEWEST_CALIBRATION_CASES
+        some = windows[rng.permutation(len(windows))[:count]]
+        some = some.separated(lead_in=round(_SETTLING_SYNAPSES * trained.neurons.synapse))
+        wanted = self._rate_logits(code, before, some)
+
+        layers = (*before, trained.hidden_layer())
+        spikes, spans = code.encode(some)
+        raster = get_backend().run(Graph("loihi1", layers), spikes, layers=[-1]).outputs[0]
+        cases = [raster[start:stop] for start, stop in spans]
+        decoded = np.array([case.mean(axis=0) for case in cases]) @ trained.decoders
+
+        # Spiking neurons start from rest and lose part of each period, so they fire a little less
+        # than their rate curve says. One gain and an offset for each class make up for that.
+        ours, theirs = decoded - decoded.mean(axis=0), wanted - wanted.mean(axis=0)
+        gain = theirs.std() / ours.std() if ours.std() > 0 < theirs.std() else 1.0
+        steps = float(np.median(spans[:, 1] - spans[:, 0]))
+        output, readout = compile_head(
+            gain * trained.decoders,
+            (wanted - gain * decoded).mean(axis=0),
+            np.vstack(cases[: int(_LADDER_STEPS // steps) + _FEWEST_CALIBRATION_CASES]),
+            steps,
+            _LADDER_TOLERANCE * (theirs.std() or 1.0),
+        )
+        self.network_ = SpikingNetwork.for_both_targets(code, (*layers, output), readout)
+
+    def _check_settings(self, **limits: tuple[float, float]) -> None:
+        """Each named setting must lie in its range, and be whole if the range starts so."""
+        for name, (low, high) in limits.items():
+            value, whole = getattr(self, name), isinstance(low, int)
+            if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
+                what = "a whole number" if whole else "a number"
+                raise InputError(f"{name} must be {what} from {low:g} to {high:g}, not {value!r}")
+
+    def _fitted_state(self) -> State:
+        trained = {"rate_network": self.rate_network_.to_state(), "losses": self.losses_}
+        return super()._fitted_state() | trained
+
+    def _restore(self, fitted: State) -> None:
+        super()._restore(fitted)
+        self.rate_network_ = RateNetwork.from_state(fitted["rate_network"])
+        self.losses_ = fitted["losses"]
+
+
+def in_parts(windows: Windows) -> list[tuple[np.ndarray, Windows]]:
+    """Groups of whole series, each with the indices of its cases, to keep rasters small."""
+    group = windows.episodes[windows.series] // _SAMPLES_IN_A_PART
+    indices = (np.flatnonzero(group == number) for number in np.unique(group))
+    return [(cases, windows[cases].trimmed()) for cases in indices]
+
+
+def _hidden_input(
+    code: InputCode, before: Sequence[Layer], windows: Windows
+) -> tuple[Spikes, np.ndarray]:
+    spikes, spans = code.encode(windows)
+    if before:
+        raster = get_backend().run(Graph("loihi1", tuple(before)), spikes, layers=[-1]).outputs[0]
+        spikes = Spikes.from_raster(raster, spikes.episodes)
+    return spikes, spans
