@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
-from ._data import Data, data_options
+from ._data import Data, optional_data_options
 from ._options import FILE, FOLDER, seed_option
 from ._output import json_option, origin, print_json, print_table, progress_bar
 
 
 @click.command("energy")
-@data_options
+@optional_data_options
 @click.option("--out", type=FOLDER, required=True, help="Gets results.json and report.html.")
 @click.option("--quick", is_flag=True, help="Small networks and little training: a smoke test.")
 @click.option(
@@ -84,9 +84,6 @@ def command(
     else:
         _print(results)
         click.echo(f"Wrote {out / 'results.json'} and {out / 'report.html'}")
-
-
-command.params[0].required = False  # DATA
 
 
 def _print(results: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from ..data.conditioning import Feature
 from ..data.windows import Windows
 from ..graph import Graph, Spikes, deployed_fan_out
 from ..graph.placement import synapses_of
-from ..models.workload import Workload
+from ..models.workload import Workload, level_code_operations
 
 _BYTES_OF_A_NEURON = 12
 """Its current, its voltage and its bias, each held in 32 bits."""
@@ -77,18 +77,18 @@ def graph_workload(graph: Graph, activity: Sequence[LayerActivity]) -> Workload:
 def code_workload(code: Any, windows: Windows) -> Workload:
     """What the host does, and stores, to turn conditioned ``windows`` into input spikes."""
     if isinstance(code, LevelCode):
-        bands = [Feature("band", smooth=1, baseline=1)] * len(code.bands) * code.n_channels
-        operations = (code.edges.size + conditioning_operations(bands)) * len(windows.samples)
-    else:
-        operations = code.operations(windows)
-    return Workload(encoder_operations=operations, footprint_bytes=_array_bytes(code.to_state()))
+        operations = level_code_operations(code, len(windows.samples))
+        return Workload(encoder_operations=operations, footprint_bytes=code.edges.nbytes)
+    return Workload(
+        encoder_operations=code.operations(windows), footprint_bytes=code.footprint_bytes
+    )
 
 
 def conditioning_operations(features: Sequence[Feature]) -> int:
     """For one sample. An exponential mean is a subtraction and a multiply-accumulate.
 
-    Each feature also tests for a missing value. A baseline is subtracted, and an envelope takes
-    an absolute value.
+    Each feature also tests for a missing value. A baseline is subtracted, an envelope takes an
+    absolute value, and a low-pass has two sections of six operations.
 
     >>> conditioning_operations([Feature("speed"), Feature("speed", smooth=1, baseline=20)])
     7
@@ -97,16 +97,9 @@ def conditioning_operations(features: Sequence[Feature]) -> int:
         1
         + (feature.minus is not None)
         + (feature.cap is not None)
+        + 12 * (feature.cutoff is not None)
         + 2 * bool(feature.smooth)
         + 3 * bool(feature.baseline)
         + 3 * bool(feature.envelope)
         for feature in features
     )
-
-
-def _array_bytes(state: Any) -> int:
-    if isinstance(state, dict):
-        state = list(state.values())
-    if isinstance(state, list | tuple):
-        return sum(map(_array_bytes, state))
-    return state.nbytes if isinstance(state, np.ndarray) else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import __version__
+from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
 from ..models.recipe import Recipe
 from ..models.style import StyleModel
@@ -22,7 +23,8 @@ class StoredRecipe(Recipe):
 
     def path(self, framing: Framing, cut: TripWindows) -> Path:
         """The model's file, named by the settings and by the training windows."""
-        settings = [__version__, self.seed, dict(self.params), framing.to_state()]
+        framed = needed_channels(framing.features), framing.rate, framing.window, framing.hop
+        settings = [__version__, self.seed, dict(self.params), framed]
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
         windows = cut.windows.trimmed()
         for values in (windows.samples, windows.spans, cut.labels, cut.drivers):

@@ -56,7 +56,7 @@ def time_model(
 
     def duration(some: Sequence[Trip]) -> float:
         started = time.perf_counter()
-        model.predict(some, target=target)
+        model.predict(some, target=target, abstain=False)
         return time.perf_counter() - started
 
     def replay() -> None:

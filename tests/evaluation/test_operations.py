@@ -109,7 +109,7 @@ def test_the_hosts_share_worked_by_hand():
     assert conditioning_operations([feature]) == 1 + 1 + 1 + 2 + 3 + 3
     code = LevelCode(np.tile([0.0, 1.0, 2.0], (2, 1)))
     work = code_workload(code, as_windows(np.zeros((4, 2, 5))))
-    assert work == Workload(encoder_operations=20 * 2 * 3, footprint_bytes=6 * 4)
+    assert work == Workload(encoder_operations=20 * 2 * 2, footprint_bytes=6 * 4)
 
 
 def test_totals_cover_every_test_sample_once_however_the_windows_overlap(trips):
@@ -120,7 +120,7 @@ def test_totals_cover_every_test_sample_once_however_the_windows_overlap(trips):
     assert counts["steps"] == samples == pytest.approx(10 * counts["seconds"])
     assert counts["decisions"] == len(evaluation.truth)
     assert counts["input_spikes"] == samples * inputs
-    assert counts["encoder_operations"] == samples * inputs * 3
+    assert counts["encoder_operations"] == samples * inputs * 2
     assert counts["synops"] / counts["seconds"] == pytest.approx(evaluation.synops_per_second)
     assert counts["chip"]["busiest_cores"][0]["neuron_updates"] == 32 * samples
     assert (counts["chip"]["cores"], counts["chip"]["steps_to_answer"]) == (2, 3)
