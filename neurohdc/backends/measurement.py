@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -61,25 +61,30 @@ def read_measurement(path: str | Path) -> Measurement:
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     try:
-        fields = json.loads(content)
-        if fields.pop("format") != _FORMAT:
+        document = json.loads(content)
+        if not isinstance(document, dict) or document["format"] != _FORMAT:
             raise ValueError("it has another format")
-        if fields.pop("version") <= _VERSION:
-            chip = fields.pop("chip")
-            return _checked(Measurement(**fields, chip=chip and _checked(ChipReading(**chip))))
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: is damaged or not a {_FORMAT} ({error})") from error
+        if _field(document, "version", "int") <= _VERSION:
+            chip = document["chip"] and _record(ChipReading, document["chip"])
+            return _record(Measurement, {**document, "chip": chip})
+    except (KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path}: is damaged or not a {_FORMAT} ({cause})") from error
     raise InputError(f"{path}: was written by a newer neurohdc; upgrade neurohdc")
 
 
-def _checked(record: Any) -> Any:
-    for name, annotation in record.__annotations__.items():
-        value = getattr(record, name)
-        if annotation in ("int", "float"):
-            if not isinstance(value, (int, float)) or not math.isfinite(value):
-                raise ValueError(f"{name} is not a number")
-            if name in ("steps", "seconds", "data_seconds") and value <= 0:
-                raise ValueError(f"{name} is not positive")
-        elif annotation == "str" and not isinstance(value, str):
-            raise ValueError(f"{name} is not text")
-    return record
+def _record(kind: Any, document: dict[str, Any]) -> Any:
+    """Keys that ``kind`` does not have, such as a user's notes, are left aside."""
+    return kind(*(_field(document, field.name, field.type) for field in fields(kind)))
+
+
+def _field(document: dict[str, Any], name: str, annotation: object) -> Any:
+    value = document[name]
+    if annotation in ("int", "float"):
+        if not isinstance(value, (int, float)) or not math.isfinite(value):
+            raise ValueError(f"{name} is not a number")
+        if name in ("steps", "seconds", "data_seconds") and value <= 0:
+            raise ValueError(f"{name} is not positive")
+    elif annotation == "str" and not isinstance(value, str):
+        raise ValueError(f"{name} is not text")
+    return value

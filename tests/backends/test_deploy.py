@@ -135,10 +135,11 @@ MEASUREMENT = Measurement(
 
 
 @pytest.mark.parametrize("measurement", [MEASUREMENT, replace(MEASUREMENT, chip=None)])
-def test_measurements_survive_a_windows_editor(measurement, tmp_path):
+def test_measurements_survive_a_note_from_a_windows_editor(measurement, tmp_path):
     path = tmp_path / "m.json"
     measurement.save(path)
-    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    edited = path.read_text().replace("{", '{"note": "mine",', 1)
+    path.write_bytes(edited.replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_measurement(path) == measurement
 
 
@@ -150,7 +151,7 @@ def test_measurements_survive_a_windows_editor(measurement, tmp_path):
         ({"steps": "9"}, "steps is not a number"),
         ({"data_seconds": 0}, "data_seconds is not positive"),
         ({"seconds": float("nan")}, "seconds is not a number"),
-        ({"chip": {"steps": 1}}, "damaged"),
+        ({"chip": {"steps": 1}}, "lacks 'seconds'"),
     ],
 )
 def test_bad_measurements_get_one_message(change, message, tmp_path):
