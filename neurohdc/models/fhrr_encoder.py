@@ -1,19 +1,18 @@
 """The encoder of Schlegel et al. (2021), as a scikit-learn transformer."""
 
 from collections.abc import Iterator
-from numbers import Integral, Real
 
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.windows import Cases, Windows, as_windows
-from ..errors import InputError
 from ..hdc.series import SeriesCodebook
 from ..storage import State
 from .base import WindowEstimator
 from .host_encoder import HostEncoder
 from .scaling import Scaling
+from .settings import check_counts, check_positive
 
 _MOST_DIMENSIONS = 2**17
 _VALUES_IN_A_BATCH = 2**21
@@ -81,11 +80,8 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
 
     def fit(self, X: Cases, y: object = None) -> "FHRREncoder":
         """Draw the codebook, and learn each channel's scaling. ``y`` is ignored."""
-        if not (isinstance(self.dim, Integral) and 1 <= self.dim <= _MOST_DIMENSIONS):
-            raise InputError(f"dim must be a whole number from 1 to {_MOST_DIMENSIONS}")
-        for name in ("scale", "time_scale"):
-            if not (isinstance(value := getattr(self, name), Real) and 0 < value < np.inf):
-                raise InputError(f"{name} must be a positive number, not {value!r}")
+        check_counts(self, "dim", most=_MOST_DIMENSIONS)
+        check_positive(self, "scale", "time_scale")
         longest = []
 
         def covered_samples() -> Iterator[np.ndarray]:
