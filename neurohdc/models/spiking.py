@@ -1,6 +1,8 @@
 """The default model: a spiking FHRR encoder under a linear spiking head."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,8 +43,8 @@ class SpikingHDCClassifier(SpikingClassifier):
         The scale of fractional binding: the most turns that a component makes from the lowest
         level to the highest. 1.6 for sliding windows, 0.5 for cases.
     bands
-        Add band-passed and delayed copies of each channel. On for separate cases; sliding windows come
-        conditioned.
+        Add band-passed and delayed copies of each channel. On for separate cases; sliding
+        windows come conditioned.
     clock
         Bind samples to their time since the case began, so that order counts. For separate
         cases, whichever validates better; sliding windows have no beginning.
@@ -81,7 +83,7 @@ class SpikingHDCClassifier(SpikingClassifier):
         self.random_state = random_state
 
     def partial_fit(
-        self, X: Cases, y: ArrayLike, classes: ArrayLike | None = None
+        self, X: Cases, y: ArrayLike, classes: Iterable[Any] | None = None
     ) -> "SpikingHDCClassifier":
         """Add a batch. The first one fixes the encoder and the settings, so make it typical.
 
@@ -91,7 +93,7 @@ class SpikingHDCClassifier(SpikingClassifier):
         windows = self._training_windows(X) if first else self._windows(X)
         labels = self._labels(y, len(windows))
         if first:
-            self._set_classes(labels if classes is None else classes)
+            self._set_classes(labels if classes is None else list(classes))
         unknown = np.setdiff1d(labels, self.classes_)
         if len(unknown):
             raise InputError(f"label {str(unknown[0])!r} is not among the first call's classes")
@@ -104,8 +106,10 @@ class SpikingHDCClassifier(SpikingClassifier):
         return self
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        if self.penalty is not None and not self.penalty > 0:
-            raise InputError(f"penalty must be positive, not {self.penalty}")
+        if self.penalty is not None and not (
+            isinstance(self.penalty, int | float) and self.penalty > 0
+        ):
+            raise InputError(f"penalty must be positive, not {self.penalty!r}")
         best: tuple[Validation, SpikingEncoder, np.ndarray] | None = None
         for settings in self._candidates(windows):
             rng = np.random.default_rng(self.random_state)

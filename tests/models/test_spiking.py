@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from neurohdc import SpikingHDCClassifier, read_ts
+from neurohdc.errors import InputError
+from neurohdc.graph import TARGETS, check_fit
+from neurohdc.models.ridge import Moments
+
+
+def gestures(seed, count=60):
+    """A bump on each of two channels, far apart. Only their order tells the classes apart."""
+    rng = np.random.default_rng(seed)
+    labels = np.tile(["left-right", "right-left"], count // 2)
+    cases = rng.normal(0, 0.1, (count, 2, 60))
+    for case, label in zip(cases, labels, strict=True):
+        for channel, start in enumerate((10, 40) if label == "left-right" else (40, 10)):
+            case[channel, start + rng.integers(-3, 4) :][:5] += 2
+    return cases, labels
+
+
+def small(**params):
+    return SpikingHDCClassifier(n_neurons=128, **params)
+
+
+def test_fit_adds_a_clock_where_order_counts():
+    chosen = small(bands=False).fit(*gestures(0))
+    assert chosen.encoder_.code.clock
+    assert chosen.score(*gestures(1)) > 0.9
+    assert small(bands=False, clock=False).fit(*gestures(0)).score(*gestures(1)) < 0.7
+
+
+def test_it_works_with_the_tools_of_scikit_learn():
+    cases, labels = gestures(0)
+    pipeline = make_pipeline(FunctionTransformer(np.tanh), small())
+    assert cross_val_score(pipeline, cases, labels, cv=2, scoring="roc_auc").min() > 0.95
+    search = GridSearchCV(small(bands=False), {"clock": [False, True]}, cv=2).fit(cases, labels)
+    assert search.best_params_ == {"clock": True}
+    with pytest.raises(NotFittedError):
+        clone(search.best_estimator_).predict(cases)
+
+
+def test_the_seed_alone_decides_the_result_and_cases_do_not_mix():
+    cases, labels = gestures(0)
+    first, again, other = (small(random_state=seed).fit(cases, labels) for seed in (1, 1, 2))
+    probabilities = first.predict_proba(cases)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_array_equal(again.predict_proba(cases[::-1])[::-1], probabilities)
+    assert not np.array_equal(other.predict_proba(cases), probabilities)
+
+
+def test_partial_fit_learns_a_late_class_after_saving_and_loading(tmp_path):
+    cases, labels = gestures(0)
+    early = labels == "left-right"
+    small(clock=True).partial_fit(cases[early], labels[early], set(labels)).save(tmp_path / "model")
+    loaded = SpikingHDCClassifier.load(tmp_path / "model")
+    assert loaded.score(*gestures(1)) == 0.5
+    assert loaded.partial_fit(cases[~early], labels[~early]).score(*gestures(1)) > 0.9
+    with pytest.raises(InputError, match="'up' is not among"):
+        loaded.partial_fit(cases[:1], ["up"])
+
+
+def test_the_head_is_ridge_regression_on_standardised_rates():
+    rng = np.random.default_rng(0)
+    rates, labels = rng.random((90, 12)) * rng.uniform(1, 9, 12), rng.integers(0, 3, 90)
+    halves = Moments.of(rates[:40], labels[:40], 3) + Moments.of(rates[40:], labels[40:], 3)
+    weights, intercept = halves.solve(0.5)
+    scaled = rates / rates.std(axis=0)
+    expected = Ridge(alpha=0.5 * 90).fit(scaled, np.eye(3)[labels]).predict(scaled)
+    np.testing.assert_allclose(rates @ weights + intercept, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(2, 1, 1), (4, 300, 5), (6, 1, 3000)])
+def test_extreme_shapes_and_constant_channels_train(shape):
+    labels = np.arange(shape[0]) % 2
+    cases = np.zeros(shape)
+    cases[:, 0] = labels[:, None]
+    assert small().fit(cases, labels).score(cases, labels) == 1
+
+
+@pytest.mark.parametrize(
+    ("params", "labels", "message"),
+    [
+        ({}, ["a"] * 60, "two or more classes"),
+        ({}, ["a", "b"], r"labels shaped \(60,\)"),
+        ({}, np.linspace(0, 1, 60), "continuous"),
+        ({"levels": 1}, None, "levels must be"),
+        ({"memory": "long"}, None, "memory must be"),
+        ({"penalty": "high"}, None, "penalty must be"),
+    ],
+)
+def test_bad_labels_and_settings_are_named(params, labels, message):
+    cases, own_labels = gestures(0)
+    with pytest.raises(InputError, match=message):
+        small(**params).fit(cases, own_labels if labels is None else labels)
+
+
+@pytest.mark.parametrize(
+    ("name", "minirocket"),
+    [("BasicMotions", 1.0), ("RacketSports", 0.855), ("JapaneseVowels", 0.984)],
+)
+def test_defaults_keep_up_with_minirocket_on_the_uea_archive(real_data, name, minirocket):
+    train, test = (read_ts(real_data / "uea" / f"{name}_{part}.ts") for part in ("TRAIN", "TEST"))
+    classifier = SpikingHDCClassifier().fit(*train)
+    assert classifier.score(*test) >= minirocket - 0.03
+    assert all(check_fit(classifier.network_.graph(target)).fits for target in TARGETS)
