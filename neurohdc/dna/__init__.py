@@ -1,0 +1,1 @@
+"""Driver embeddings, and telling a user's own driving from trips as a passenger."""

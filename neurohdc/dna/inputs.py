@@ -1,0 +1,93 @@
+"""Which channels the embedders see, with what tells the car or the phone filtered out.
+
+Every feature of an accelerometer or a gyroscope has a baseline, which removes the sensor's offset
+and the tilt of the mount, and a cutoff, which removes vibration.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.conditioning import MAX_TIME_CONSTANT, Feature
+from ..data.sensors import table_features
+from ..data.trip import CHANNEL_UNITS, RATE, Trip
+from ..errors import InputError
+
+MOTION = ("longitudinal", "lateral", "yaw_rate")
+SLOWEST_ACCELEROMETER = 3.0
+"""Hz. Below it, longitudinal acceleration is the change of speed, which has no offset to remove."""
+
+_BANDS = ((0, 0.1), (0.1, 0.2), (0.2, 0.4), (0.4, 0.8), (0.8, 1.6), (2, 8), (0.3, 30))  # seconds
+_YAW_BANDS = ((0.1, 0.2), (0.4, 0.8))
+_SPEED_CHANGE_SAMPLES = (0.3, 1, 3, 8)
+_JERK_SAMPLES = 0.5
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The ``motion`` channels that a set of trips has, and the features of ``others``."""
+
+    rate: float
+    cutoff: float
+    motion: tuple[str, ...]
+    from_speed: bool
+    others: tuple[Feature, ...]
+
+    @classmethod
+    def of(cls, trips: Sequence[Trip], cutoff: float, every_channel: bool) -> "Inputs":
+        """What all ``trips`` have, at the slowest of their rates.
+
+        Other channels, which may tell the car, are added with ``every_channel``, and where there
+        is too little motion to go by.
+        """
+        if not trips:
+            raise InputError("there are no trips")
+        held = [[name for name, x in t.channels.items() if np.isfinite(x).any()] for t in trips]
+        common = set(held[0]).intersection(*held)
+        motion = tuple(name for name in MOTION if name in common)
+        rate = min(trip.rate for trip in trips)
+        from_speed = rate < SLOWEST_ACCELEROMETER and {"speed", "longitudinal"} <= common
+        others = common - {*motion, *["speed"] * from_speed}
+        if not every_channel and motion:
+            others = others - set(CHANNEL_UNITS) if len(motion) < 2 else set()
+        if not (motion or others):
+            raise InputError("the trips have no channel in common")
+        features = tuple(f for f in table_features(trips[:1]) if f.channel in others)
+        return cls(min(rate, RATE) if motion else rate, cutoff, motion, from_speed, features)
+
+    def plain(self) -> tuple[Feature, ...]:
+        """One feature for each channel."""
+        motion = [self._sensed(name, 0, MAX_TIME_CONSTANT) for name in self.motion]
+        if self.from_speed:
+            motion[0] = self._change("speed", _SPEED_CHANGE_SAMPLES[0])
+        return (*motion, *(feature for feature in self.others if not feature.baseline))
+
+    def filter_bank(self) -> tuple[Feature, ...]:
+        """Each channel at several time scales, so that a neuron can tell their mix."""
+        bank = []
+        for name in self.motion:
+            if name == "longitudinal" and self.from_speed:
+                bank += [self._change("speed", samples) for samples in _SPEED_CHANGE_SAMPLES]
+                bank.append(self._change(name, _JERK_SAMPLES))
+            elif self.rate < SLOWEST_ACCELEROMETER:
+                bank.append(self._sensed(name, 0, MAX_TIME_CONSTANT))
+                if name == "longitudinal":
+                    bank += [self._change(name, samples) for samples in _SPEED_CHANGE_SAMPLES]
+            else:
+                bands = _YAW_BANDS if name == "yaw_rate" and len(self.motion) > 1 else _BANDS
+                bank += [self._sensed(name, *band) for band in bands]
+        return (*bank, *self.others)
+
+    def _sensed(self, channel: str, smooth: float, baseline: float) -> Feature:
+        return Feature(channel, smooth, baseline, cutoff=self.cutoff)
+
+    def _change(self, channel: str, samples: float) -> Feature:
+        return Feature(channel, baseline=min(samples / self.rate, MAX_TIME_CONSTANT))
+
+
+def mirror_signs(features: Sequence[Feature]) -> np.ndarray:
+    """The factor of each feature that swaps left and right; all 1 if some have no known side."""
+    known = all(feature.channel in (*MOTION, "speed") for feature in features)
+    flips = [known and f.channel in MOTION[1:] and not f.envelope for f in features]
+    return np.where(flips, -1, 1).astype(np.float32)

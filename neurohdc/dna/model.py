@@ -1,0 +1,106 @@
+"""A trained embedder with its background population, and its file."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from ..backends import Backend, Progress, no_progress
+from ..data.trip import Trip
+from ..models.model_file import load_model_file, save_model_file
+from ..models.network import SpikingNetwork
+from ..storage import State
+from .detection import Background
+from .embedder import Embedder
+from .mixture import Mixture
+from .segments import Segmenting, driving_seconds
+
+LEAST_DRIVING_SECONDS = 60
+_TASK = "dna"
+
+
+@dataclass(frozen=True, eq=False)
+class TripDna:
+    """One trip's DNA, shaped (segments, 50). ``start`` and ``end`` are seconds on its clock."""
+
+    values: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    driving_seconds: float
+    backend: str
+
+    @property
+    def is_long_enough(self) -> bool:
+        """Whether there is enough driving to say who drove."""
+        return self.driving_seconds >= LEAST_DRIVING_SECONDS
+
+
+@dataclass(frozen=True, eq=False)
+class DnaModel:
+    """All that embedding and detection need. `DnaRecipe` trains one."""
+
+    kind: str
+    framing: Segmenting
+    embedder: Embedder
+    background: Background
+    synthetic: bool
+    """Whether it was trained on synthetic driving."""
+
+    @cached_property
+    def name(self) -> str:
+        """The kind, and a digest of what the embedder made of its training trips."""
+        digest = hashlib.sha256(np.concatenate(self.background.cohort).tobytes())
+        return f"{self.kind}-{digest.hexdigest()[:16]}"
+
+    def embed(
+        self,
+        trips: Sequence[Trip],
+        backend: str | Backend = "fast",
+        target: str | None = None,
+        progress: Progress = no_progress,
+    ) -> list[TripDna]:
+        """The DNA of each trip. One under four minutes is a single, shorter segment."""
+        results = []
+        for first, cut in self.framing.batches(trips):
+            values, ran = self.embedder.embed(cut.windows, backend, target)
+            columns = (values.astype(np.float32), cut.start, cut.end)
+            parts = (np.split(column, np.flatnonzero(np.diff(cut.trip)) + 1) for column in columns)
+            for index, (own, start, end) in enumerate(zip(*parts, strict=True), first):
+                results.append(TripDna(own, start, end, driving_seconds(trips[index]), ran))
+            progress(len(results), len(trips))
+        return results
+
+    def save(self, path: str | Path) -> None:
+        """Write the model atomically."""
+        state = {
+            "kind": self.kind,
+            "framing": self.framing.to_state(),
+            "synthetic": self.synthetic,
+            "background": asdict(self.background),
+        }
+        save_model_file(path, _TASK, state | self.embedder.to_state())
+
+    @classmethod
+    def load(cls, path: str | Path) -> "DnaModel":
+        """Read a file written by `save`. No code in it is run."""
+        return load_model_file(path, _TASK, cls._from_state)
+
+    @classmethod
+    def _from_state(cls, state: State) -> "DnaModel":
+        embedder: Embedder
+        if "network" in state:
+            from .spiking import SpikingEmbedder
+
+            embedder = SpikingEmbedder(SpikingNetwork.from_state(state["network"]))
+        else:
+            from .cnn_lstm import CnnLstmEmbedder
+
+            embedder = CnnLstmEmbedder.from_state(state["cnn_lstm"])
+        stored = state["background"]
+        background = Background(Mixture(**stored["mixture"]), stored["cohort"])
+        framing = cast(Segmenting, Segmenting.from_state(state["framing"]))
+        return cls(state["kind"], framing, embedder, background, state["synthetic"])
