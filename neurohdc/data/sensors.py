@@ -9,7 +9,6 @@ from .trip import Trip
 # Slow baselines take out the tilt of the mount. Roll, pitch and yaw are left out because they
 # tell the mount and the road, and fast vibration because it tells the car.
 _PHONE = (
-    Feature("vertical", baseline=20),
     Feature("longitudinal", smooth=0.5, baseline=20),
     Feature("longitudinal", smooth=0.3, baseline=1),
     Feature("longitudinal", smooth=0.5, baseline=5, envelope=10),
@@ -22,6 +21,8 @@ _PHONE = (
     Feature("speed", baseline=3),
     Feature("speed", baseline=20),
 )
+# Vertical vibration depends on the mount, and CAN logs lack it, so the phone set does without.
+_VERTICAL = Feature("vertical", baseline=20)
 _CAMERA_AND_MAP = (
     Feature("time_to_impact", cap=5, missing=5),
     Feature("lane_offset"),
@@ -42,7 +43,7 @@ _PAPER = (
     Feature("speed"),
 )
 
-SENSOR_SETS = {"all": _PHONE + _CAMERA_AND_MAP, "phone": _PHONE, "paper": _PAPER}
+SENSOR_SETS = {"all": (_VERTICAL, *_PHONE, *_CAMERA_AND_MAP), "phone": _PHONE, "paper": _PAPER}
 
 
 def sensor_features(sensors: str) -> tuple[Feature, ...]:
