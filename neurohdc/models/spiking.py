@@ -1,26 +1,24 @@
 """The default model: a spiking FHRR encoder under a linear spiking head."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..compiler.head import compile_head
-from ..data.windows import Cases, Windows
-from ..errors import InputError
+from ..data.windows import Windows
 from ..storage import State
 from .base import SpikingClassifier
+from .incremental import IncrementalClassifier
 from .network import SpikingNetwork
 from .ridge import Moments, Validation, validate
+from .settings import check_positive
 from .spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 
 _ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands")
 _LOGIT_TOLERANCE = 0.2
 
 
-class SpikingHDCClassifier(SpikingClassifier):
+class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
     """Classifies time series with an integer spiking network that fits on Loihi.
 
     The host turns each sample into one spike for each channel. A LIF layer whose weights are an
@@ -82,34 +80,13 @@ class SpikingHDCClassifier(SpikingClassifier):
         self.penalty = penalty
         self.random_state = random_state
 
-    def partial_fit(
-        self, X: Cases, y: ArrayLike, classes: Iterable[Any] | None = None
-    ) -> "SpikingHDCClassifier":
-        """Add a batch. The first one fixes the encoder and the settings, so make it typical.
-
-        ``classes`` lists every label, and is needed if the first batch lacks some.
-        """
-        first = not hasattr(self, "network_")
-        windows = self._training_windows(X) if first else self._windows(X)
-        labels = self._labels(y, len(windows))
-        if first:
-            self._set_classes(labels if classes is None else list(classes))
-        unknown = np.setdiff1d(labels, self.classes_)
-        if len(unknown):
-            raise InputError(f"label {str(unknown[0])!r} is not among the first call's classes")
-        codes = np.searchsorted(self.classes_, labels)
-        if first:
-            self._fit(windows, codes, np.unique(windows.series, return_inverse=True)[1])
-        else:
-            self.moments_ += Moments.of(self.encoder_.rates(windows), codes, len(self.classes_))
-            self._compile(windows)
-        return self
+    def _continue(self, windows: Windows, labels: np.ndarray) -> None:
+        self.moments_ += Moments.of(self.encoder_.rates(windows), labels, len(self.classes_))
+        self._compile(windows)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        if self.penalty is not None and not (
-            isinstance(self.penalty, int | float) and self.penalty > 0
-        ):
-            raise InputError(f"penalty must be positive, not {self.penalty!r}")
+        if self.penalty is not None:
+            check_positive(self, "penalty")
         best: tuple[Validation, SpikingEncoder, np.ndarray] | None = None
         for settings in self._candidates(windows):
             rng = np.random.default_rng(self.random_state)
