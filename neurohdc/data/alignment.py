@@ -20,10 +20,11 @@ _LAGS = np.arange(0, 3.6, 0.2)  # s by which GPS may be behind
 _USUAL_LAG = 1.2
 _CERTAIN = 4.0  # standard errors
 _LEAST_GAIN = 0.12  # of the expected acceleration, that the phone must have felt
+_LEAST_PUSH = 0.02  # m/s²; less is no evidence, however quiet the phone is
 _NOMINAL_SPEED = 10.0
 _SHORTEST_FIT = 10.0
 _TWIST = np.radians(25.0)
-_TWIST_DOUBT = 3.0  # s either side of a twist, whose moment is not known exactly
+_TWIST_DOUBT = 5.0  # s either side of a twist, whose moment is not known exactly
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,10 @@ def align(sensed: Sensed) -> Aligned:
     mounts = find_mounts(sensed.force, sensed.has_gravity, handled, sensed.bounds)
     positions = 0
     for samples in mounts:
-        up = unit(sensed.force[samples].mean(axis=0)) if sensed.has_gravity else None
+        up = _up(sensed, samples)
         evidence = _gather(sensed, samples, up)
         for rows in _untwisted(evidence, up, sensed.rate):
-            axes[samples[rows]] = _axes(sensed, samples[rows], evidence.part(rows), up)
+            axes[samples[rows]] = _axes(sensed, samples[rows], evidence.part(rows))
             positions += 1
             if rows.start:
                 doubt = round(_TWIST_DOUBT * sensed.rate)
@@ -128,6 +129,10 @@ def _why_unaligned(sensed: Sensed, handled: np.ndarray, has_forward: bool) -> st
     return f"forward cannot be told: {cause} is missing"
 
 
+def _up(sensed: Sensed, samples: np.ndarray) -> np.ndarray | None:
+    return unit(sensed.force[samples].mean(axis=0)) if sensed.has_gravity else None
+
+
 def _band(values: np.ndarray, rate: float) -> np.ndarray:
     quick, slow = _BAND
     return moving_mean(values, quick * rate) - moving_mean(values, slow * rate)
@@ -138,37 +143,42 @@ def _gather(sensed: Sensed, samples: np.ndarray, up: np.ndarray | None) -> _Evid
     felt = _band(sensed.force[samples], rate)
     if up is not None:
         felt -= np.outer(felt @ up, up)
-
-    def earlier(values: np.ndarray, lag: float) -> np.ndarray:
-        return values.take(samples + round(lag * rate), mode="clip")
+    if len(samples) < _SHORTEST_FIT * rate:
+        return _Evidence(felt, expected)
 
     def banded(push: np.ndarray) -> np.ndarray:
         return _band(np.nan_to_num(push).clip(-6, 6), rate)
 
-    lag = _USUAL_LAG
-    if sensed.speed_change is not None and len(samples) > _SHORTEST_FIT * rate:
-        push = banded(earlier(sensed.speed_change, 0))
-        shifts = np.round(_LAGS * rate).astype(int)
-        lag = _LAGS[np.argmax([length(push[by:] @ felt[: len(felt) - by]) for by in shifts])]
-        expected[:, 0] = banded(earlier(sensed.speed_change, lag))
-    speed = _NOMINAL_SPEED if sensed.speed is None else earlier(sensed.speed, max(lag - 1, 0))
+    def without_lag(push: np.ndarray) -> np.ndarray:
+        push, lags = banded(push), np.round(_LAGS * rate).astype(int)
+        lag = lags[np.argmax([length(push[by:] @ felt[: len(felt) - by]) for by in lags])]
+        return np.pad(push[lag:], (0, lag))
+
+    if sensed.speed_change is not None:
+        expected[:, 0] = without_lag(sensed.speed_change[samples])
+    speed = _NOMINAL_SPEED if sensed.speed is None else sensed.speed[samples]
     if sensed.spin is not None and up is not None:
         expected[:, 1] = banded(speed * (sensed.spin[samples] @ up))
     elif sensed.course_rate is not None:
-        expected[:, 1] = banded(speed * earlier(sensed.course_rate, lag))
+        expected[:, 1] = without_lag(speed * sensed.course_rate[samples])
     return _Evidence(felt, expected)
 
 
+def _least_squares(evidence: _Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """How each expected push is felt, shaped (2, 3), and how exposed each of the two is to noise."""
+    felt, expected = evidence
+    inverse = np.linalg.inv(expected.T @ expected + _LEAST_PUSH**2 * (len(felt) + 1) * np.eye(2))
+    return inverse @ expected.T @ felt, np.diag(inverse)
+
+
 def _fit(evidence: _Evidence, rate: float) -> list[_Direction]:
-    """Least squares: the directions in which the forward and the leftward push are felt."""
+    """The directions in which the forward and the leftward push are felt."""
     felt, expected = evidence
     if len(felt) < _SHORTEST_FIT * rate:
         return [_Direction(np.zeros(3), 0.0)] * 2
-    # A push of under 0.02 m/s² is no evidence, however quiet the phone is.
-    inverse = np.linalg.inv(expected.T @ expected + 0.02**2 * len(felt) * np.eye(2))
-    gains = inverse @ expected.T @ felt
+    gains, exposure = _least_squares(evidence)
     variance = np.mean((felt - expected @ gains) ** 2) * 1.5 + 1e-6  # for each level axis
-    errors = np.sqrt(variance * np.diag(inverse) * _INDEPENDENT_SECONDS * rate)
+    errors = np.sqrt(variance * exposure * _INDEPENDENT_SECONDS * rate)
     return [
         _Direction(unit(gain), float(length(gain) / error * (length(gain) > _LEAST_GAIN)))
         for gain, error in zip(gains, errors, strict=True)
@@ -189,32 +199,37 @@ def _forward(evidence: _Evidence, up: np.ndarray | None, rate: float) -> _Direct
 
 def _untwisted(evidence: _Evidence, up: np.ndarray | None, rate: float) -> list[slice]:
     """Split a mount where the phone was turned about the vertical, which gravity cannot show."""
-    felt, expected = evidence
-    votes = felt * expected[:, :1]
-    if up is not None and not expected[:, 0].any():
-        votes = felt * expected[:, 1:]
-    parts, waiting = [], [slice(0, len(felt))]
+    parts, waiting = [], [slice(0, len(evidence.felt))]
     while waiting:
         rows = waiting.pop()
-        sums = np.cumsum(votes[rows], axis=0)
-        cut = rows.start + 1 + int(np.argmax(length(sums) + length(sums[-1] - sums)))
+        cut = rows.start + _likeliest_twist(evidence.part(rows))
         halves = slice(rows.start, cut), slice(cut, rows.stop)
         first, second = (_forward(evidence.part(half), up, rate) for half in halves)
-        certainty = min(first.certainty, second.certainty)
-        if certainty >= _CERTAIN and angle(first.vector, second.vector) > max(
-            _TWIST, 5 / certainty
-        ):
+        certainty, twist = (
+            min(first.certainty, second.certainty),
+            angle(first.vector, second.vector),
+        )
+        if certainty >= _CERTAIN and twist > max(_TWIST, _CERTAIN / certainty):
             waiting += halves
         else:
             parts.append(rows)
     return parts
 
 
-def _axes(
-    sensed: Sensed, samples: np.ndarray, evidence: _Evidence, up: np.ndarray | None
-) -> np.ndarray:
+def _likeliest_twist(evidence: _Evidence) -> int:
+    """The sample before and after which two separate fits explain the most."""
+    explained = np.zeros(len(evidence.felt))
+    for push in evidence.expected.T:
+        votes = np.cumsum(evidence.felt * push[:, None], axis=0)
+        weight = np.cumsum(push**2 + _LEAST_PUSH**2)
+        explained += length(votes) ** 2 / (weight + 1)
+        explained += length(votes[-1] - votes) ** 2 / (weight[-1] - weight + 1)
+    return int(explained.argmax()) + 1
+
+
+def _axes(sensed: Sensed, samples: np.ndarray, evidence: _Evidence) -> np.ndarray:
     """Rows: forward, left and up, on the phone's axes. NaN where one cannot be told."""
-    axes = np.full((3, 3), np.nan)
+    axes, up = np.full((3, 3), np.nan), _up(sensed, samples)
     forward = _forward(evidence, up, sensed.rate)
     if up is not None:
         axes[2] = up

@@ -23,6 +23,8 @@ _POSITION = re.compile(
     r"(lat|lon|lng|long|alt|altitude|elevation)(dd|deg|e7|rad)?\d?|"
     r"(gps|location)(height|altitude).*|[xyz]position|(pos|position|coord|coordinate)[xyz]"
 )
+_LONGITUDES = ("lon", "lng", "long")
+_MOTION = re.compile("acc|vel|speed|force|jerk|^[agv]l(at|on)|l(at|ong?)gs?$|lateral|longitudinal")
 _NEED_FILE_NAME = ("x", "y", "z", "accx", "accy", "accz", "speed", "bearing")
 _ROWS_FOR_EACH_ID = 10
 
@@ -45,9 +47,17 @@ class Column:
 
 
 def is_position(table: Table, column: int) -> bool:
-    name = table.names[column]
-    beside_latitude = name == "height" and any("latitude" in other for other in table.names)
-    return beside_latitude or bool(_POSITION.fullmatch(name))
+    """Beware that "lat" and "long" also stand for lateral and longitudinal."""
+    name, unit = split_header(table.headers[column])
+    if factor(unit or "", "m/s²"):
+        return False
+    if _POSITION.fullmatch(name):
+        return True
+    if name == "height":
+        return any("latitude" in other for other in table.names)
+    # Any pair such as car_lat and car_lon.
+    twins = {re.sub("long?|lng", "lat", name), *(name.replace("lat", x) for x in _LONGITUDES)}
+    return not _MOTION.search(name) and any(twin in table.names for twin in twins - {name})
 
 
 def recognise(tables: Sequence[Table]) -> App:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import InputError
@@ -16,6 +17,7 @@ from .units import is_unit
 MAX_COLUMNS = 5000
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 200
+_LONGEST_NUMBER = 40
 _SEPARATORS = "\t;,|"  # a comma may be a decimal one, so the others go first
 _WORD = re.compile(r"(?!(nan?|n/a|null|none|inf|true|false)$)[^\w+-]*[^\W\d]", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?")
@@ -34,11 +36,13 @@ def find_layout(file: Entry) -> Layout:
     with open_file(file) as stream:
         head = stream.read(_HEAD_BYTES)
     if b"\0" in head.rstrip(b"\0"):
-        raise InputError(f"{file}: is not UTF-8 text; save the table as CSV in UTF-8")
+        raise _not_utf8(file)
     raw = head.splitlines(keepends=True)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
     lines = [line.decode("utf-8-sig", "replace").strip("\r\n") for line in raw]
     if not head.strip(b"\xef\xbb\xbf \t\r\n"):
         raise InputError(f"{file}: is empty")
+    if sum(bool(line.strip()) for line in lines) == 1 and len(head) < _HEAD_BYTES:
+        raise InputError(f"{file}: has only one line, but a table needs a header and rows")
     for separator, least_width in [*((each, 2) for each in _SEPARATORS), ("\t", 1)]:
         try:
             rows = [
@@ -84,7 +88,8 @@ def _find_header(rows: list[list[str]], least_width: int) -> tuple[list[str], in
     headers = [*rows[header], ""][:width]
     headers[0] = headers[0].lstrip("# ")
     units = [cell.strip("()[]") for cell in rows[header + 1]]
-    if header + 1 < below[0] and len(units) == width and any(map(is_unit, units)):
+    has_number = any(re.match(r"[-+.]?\d", cell) for cell in units)
+    if not has_number and len(units) == width and any(map(is_unit, units)):
         pairs = zip(headers, units, strict=True)
         return [f"{name} ({unit})" if unit else name for name, unit in pairs], header + 2
     return headers, header + 1
@@ -106,7 +111,7 @@ def read_cells(
         skipped += 1
         if row.text.strip(f' "\0{_SEPARATORS}') and not row.text.startswith("#"):
             short.append(row)
-            if len(short) > 1 or row.actual_columns > row.expected_columns:
+            if len(short) > 1 or row.actual_columns > row.expected_columns or "\n" in row.text:
                 return "error"
         return "skip"
 
@@ -116,7 +121,9 @@ def read_cells(
         try:
             table = pyarrow.csv.open_csv(
                 stream,
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, encoding="utf-8-sig"
+                ),
                 pyarrow.csv.ParseOptions(
                     delimiter=layout.separator,
                     newlines_in_values=True,
@@ -127,19 +134,31 @@ def read_cells(
                     include_columns=[names[column] for column in columns],
                     null_values=[""],
                     strings_can_be_null=True,
+                    check_utf8=False,
                 ),
             ).read_all()
-        except pa.ArrowInvalid as error:
+        except UnicodeDecodeError:
+            raise _not_utf8(file) from None
+        except pa.ArrowInvalid:
             # Arrow's own message quotes the row, which may hold a position.
             if short:
                 raise _uneven(file, short[0]) from None
-            cause = "is not UTF-8 text" if "UTF8" in str(error) else "is garbled"
-            raise InputError(f"{file}: {cause}; save the table as CSV in UTF-8") from None
+            raise InputError(f"{file}: is garbled, or has a row of over 1 MiB") from None
     if short and short[0].number < table.num_rows + skipped:
         raise _uneven(file, short[0])
     if short:
         notes.append(f"{file.name}: the last row is cut short, and left out")
-    return {column: table[names[column]] for column in columns}
+    cells = {column: table[names[column]] for column in columns}
+    for column in cells.values():
+        if (pc.max(pc.binary_length(column)).as_py() or 0) > _LONGEST_NUMBER:
+            swallowed = pc.match_substring_regex(column, f"\n[^\n]*[{layout.separator}][^\n]*\n")
+            if pc.any(swallowed).as_py():
+                raise InputError(f"{file}: a quotation mark is not closed, and swallows whole rows")
+    return cells
+
+
+def _not_utf8(file: Entry) -> InputError:
+    return InputError(f"{file}: is not UTF-8 text; save the table as CSV in UTF-8")
 
 
 def _uneven(file: Entry, row: pyarrow.csv.InvalidRow) -> InputError:

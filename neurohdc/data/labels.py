@@ -1,6 +1,7 @@
 """Labels and names that differ only in letter case or spaces are one."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,8 +15,12 @@ _NO_LABEL = ("nan", "n/a", "#n/a", "<na>", "null")
 
 def tidy(text: str) -> str:
     """Without stray spaces, and "" for a mark of no value. A spreadsheet's 1.0 is 1."""
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFC", text).split())
     return "" if text.lower() in _NO_LABEL else re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
+
+
+def _key(text: str) -> str:
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 def spellings(counted: Iterable[tuple[str, int]]) -> dict[str, str]:
@@ -25,8 +30,8 @@ def spellings(counted: Iterable[tuple[str, int]]) -> dict[str, str]:
         counts[text] += count
     chosen: dict[str, str] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text.swapcase())):
-        chosen.setdefault(tidy(text).casefold(), tidy(text))
-    return {text: chosen[tidy(text).casefold()] for text in counts}
+        chosen.setdefault(_key(text), tidy(text))
+    return {text: chosen[_key(text)] for text in counts}
 
 
 def unify_labels(trips: Sequence[Trip]) -> list[Trip]:

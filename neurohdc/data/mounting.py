@@ -50,7 +50,7 @@ def find_handling(
     handled = moving_mean(bounce > _STEP_BOUNCE, 5 * rate) > 0.5
     if spin is not None:
         spin = np.nan_to_num(spin)
-        handled |= moving_mean(np.minimum(length(spin), 2.0), rate) > _SPIN
+        handled |= moving_mean(np.minimum(length(spin), 2.0), 2.5 * rate) > _SPIN
     if has_gravity:
         handled |= _turn_at(force, round(rate)) > _JOLT
         handled[_slips(force, ~handled, rate)] = True
@@ -62,7 +62,7 @@ def find_handling(
         handled |= moving_mean(tilt.clip(0) ** 2, 3 * rate) > _WOBBLE**2
     handled = moving_mean(handled, 2 * _SETTLING_SECONDS * rate) > 0
     for start, stop in runs(~handled):
-        if handled.any() and stop - start < _SHORTEST_MOUNT * rate:
+        if stop - start < min(_SHORTEST_MOUNT * rate, len(handled)):
             handled[start:stop] = True
     return handled
 

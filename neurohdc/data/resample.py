@@ -9,6 +9,7 @@ MAX_SECONDS = 7 * 24 * 3600
 MAX_SAMPLES = 100_000_000
 _MAX_UPSAMPLING = 100
 _CLOCK_TOLERANCE = 1e-6
+_ROUNDING = 1e-4  # of a tick: a row this much after its end still belongs to it
 _FILTER_ORDER = 6
 _CUTOFF = 0.45  # of the new rate
 
@@ -78,8 +79,8 @@ def covering_clock(time: np.ndarray, rate: float, max_step: float, source: objec
     """The multiples of ``1 / rate`` that are nearest to the rows, and those between, gaps aside."""
     refuse_long_span(time[-1] - time[0], source)
     gaps = np.flatnonzero(np.diff(time) > max(max_step, 2.5 / rate))
-    firsts = np.floor(time[np.append(0, gaps + 1)] * rate + 0.499)
-    lengths = np.floor(time[np.append(gaps, -1)] * rate + 0.499) - firsts + 1
+    firsts = np.floor(time[np.append(0, gaps + 1)] * rate + 0.5 - _ROUNDING)
+    lengths = np.floor(time[np.append(gaps, -1)] * rate + 0.5 - _ROUNDING) - firsts + 1
     if lengths.sum() > min(MAX_SAMPLES, _MAX_UPSAMPLING * len(time)):
         raise InputError(
             f"{source}: {len(time):,} rows would make {lengths.sum():,.0f} samples at {rate:g} Hz; "
@@ -132,27 +133,30 @@ def _decimate(
     row, held, held_at, origin, result = 0, np.nan, -np.inf, np.nan, np.nan
     width = tick / substeps
     for index in range(len(clock)):
-        start = clock[index] - tick / 2 + width / 500
+        start = clock[index] - tick / 2 + tick * _ROUNDING
         if index == 0 or clock[index] - clock[index - 1] > 1.5 * tick:
             origin = np.nan
             while row + 1 < len(time) and time[row + 1] <= start:
                 row += 1
         for substep in range(1, substeps + 1):
             edge = start + substep * width
-            total, count = 0.0, 0
+            # Each row holds until the next, and a substep gets the mean of that staircase.
+            area, since = 0.0, edge - width
             while row < len(time) and time[row] <= edge:
                 if not np.isnan(values[row]):
-                    total, count, held_at = total + values[row], count + 1, time[row]
+                    if np.isnan(origin):
+                        held = values[row]
+                    if time[row] > since:
+                        area, since = area + held * (time[row] - since), time[row]
+                    held, held_at = values[row], time[row]
                 row += 1
-            if count:
-                held = total / count
             if edge - held_at > max_age + width:
                 origin = result = np.nan
                 continue
             if np.isnan(origin):  # start at rest on the first value
                 origin = held
                 state[:] = 0
-            signal = held - origin
+            signal = (area + held * (edge - since)) / width - origin
             for at in range(len(sections)):
                 scaled = sections[at, 0] * signal
                 signal = scaled + state[at, 0]

@@ -130,7 +130,7 @@ class _Sampler:
         if len(signal.time) == 0:
             return np.full(len(self.clock), np.nan)
         time, step = self._rows(signal.time)
-        moments = self.clock + 0.501 / self.rate - seconds_ago
+        moments = self.clock + 0.5001 / self.rate - seconds_ago
         return hold(time, signal.values, moments, max(_GPS_MAX_AGE, longest_step(step)))
 
     def rate_of(self, signal: Signal, period: float | None = None) -> np.ndarray:
@@ -141,7 +141,7 @@ class _Sampler:
         return (change if period is None else (change + period / 2) % period - period / 2) / span
 
     def nearest_rows(self, time: np.ndarray) -> np.ndarray:
-        rows = np.searchsorted(self._rows(time)[0], self.clock + 0.501 / self.rate) - 1
+        rows = np.searchsorted(self._rows(time)[0], self.clock + 0.5001 / self.rate) - 1
         return rows.clip(0)
 
 

@@ -20,6 +20,11 @@ _NO_VALUE = (
     r"(?i)^(|-+|–|—|\?|n\.?a\.?|#?n/a|<na>|nat|null|none|nil|[-+]?(nan|∞|inf|infinity)|#.*[!?])$"
 )
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+# "1,234.5", "(0.5)" and "12.5 km/h" are numbers to a reader, so they must not pass for text.
+_DRESSED_NUMBER = (
+    r"^\s*([-+]?\d{1,3}([ ',.\x{a0}\x{202f}]\d{3})+([.,]\d+)?|\([\d.,]+\)|[\d.,]+-|"
+    r"[-+]?[\d.,]+( [\pL°/²]{1,6}| ?%))\s*$"
+)
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(%s\d{3})+$"
 
 _Cells = dict[int, pa.ChunkedArray]
@@ -105,13 +110,8 @@ class Table:
         text = pc.replace_substring_regex(text, "(?i)^false$", "0")
         is_number = _matches(text, _NUMBER)
         wrong = ~(is_number | _matches(text, _NO_VALUE) | _mask(text.is_null()))
-        if wrong.sum() > is_number.sum():
-            # "1,234.5" and "12 km/h" are numbers to a reader, so they must not pass for text.
-            like_number = _matches(
-                cells, r"^\s*[-+]?\d{1,3}([ ',.\x{a0}\x{202f}]\d{3})+([.,]\d+)?\s*$"
-            )
-            if not like_number[wrong].all():
-                return None
+        if wrong.sum() > is_number.sum() and not _matches(cells, _DRESSED_NUMBER)[wrong].all():
+            return None
         if wrong.any():
             raise self.bad_cell(column, int(wrong.argmax()), "is not a plain number")
         return _cast(pc.if_else(_arrow_mask(is_number), text, pa.nulls(len(text), text.type)))
@@ -121,8 +121,10 @@ class Table:
         unusual = "." if self._decimal_comma else ","
         has_it = _mask(pc.match_substring(cells, unusual))
         if has_it.any() and _matches(cells, _THOUSANDS % re.escape(unusual))[has_it].all():
-            problem = "could hold a decimal or a thousands separator; save the table without those"
-            raise self.bad_cell(column, int(has_it.argmax()), problem + " for thousands")
+            problem = (
+                "may be a decimal or in thousands; save the table without thousands separators"
+            )
+            raise self.bad_cell(column, int(has_it.argmax()), problem)
 
     def texts(self, column: int) -> tuple[list[str], np.ndarray]:
         """The distinct texts of a column, and for each row the index of its own."""
@@ -135,7 +137,7 @@ class Table:
         return distinct, np.from_dlpack(coded.indices)
 
     def bad_cell(self, column: int, row: int, problem: str) -> InputError:
-        value = str(self._cells[column][row].as_py() or "")[:40]
+        value = str(self._cells[column][row].as_py() or "").partition("\n")[0][:40]
         return InputError(
             f"{self.source}: column {self.headers[column]}, row {row + 1} below the header: "
             f"{value!r} {problem}"
@@ -188,7 +190,7 @@ def _in_memory(source: str, stem: str, headers: list[str], columns: list[pa.Chun
     for at, cells in enumerate(columns):
         if pa.types.is_dictionary(cells.type):
             columns[at] = cells.cast(cells.type.value_type)
-        elif pa.types.is_timestamp(cells.type) and headers[at] in ("index", "__index_level_0__"):
+        elif pa.types.is_temporal(cells.type) and headers[at] in ("index", "__index_level_0__"):
             headers[at] = "time"
     return Table(source, stem, headers, lambda wanted, notes: {at: columns[at] for at in wanted})
 

@@ -96,7 +96,7 @@ def _from_text(table: Table, column: int) -> np.ndarray:
                 hours[hour] = _parse_hour(hour)
             except (ValueError, OverflowError, ArithmeticError):
                 raise table.bad_cell(column, row, "is not a date or a time") from None
-            dated |= hours[hour][0] > 86400
+            dated |= hours[hour][0] > 2 * 86400 and not _HOURS_ALONE.fullmatch(hour)
         readings[at] = hours[hour]
     if (within_hour >= 3600).any():
         raise table.bad_cell(column, int(np.argmax(within_hour >= 3600)), "is not a time")

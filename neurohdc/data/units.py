@@ -67,6 +67,7 @@ def split_header(header: str) -> tuple[str, str | None]:
     >>> split_header("LOCATION Speed ( Kmh)"), split_header("time_ms"), split_header("gFx")
     (('locationspeed', 'Kmh'), ('time', 'ms'), ('gfx', None))
     """
+    header = header.replace("（", "(").replace("）", ")")
     match = _BRACKETED.fullmatch(header)
     if match and match[2].lower() in _NOT_UNITS:
         match = None
