@@ -1,5 +1,6 @@
 """The one way to spread work over local processes or a Dask cluster."""
 
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ from .parallel import worker_count
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_TASKS_AHEAD_PER_WORKER = 4
+_TASKS_AHEAD_PER_WORKER = 2  # what loky's queue holds
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 120
 
@@ -77,8 +78,16 @@ def _on_processes(work: Callable[[Any], Any], items: Iterator[Any], jobs: int) -
     threads = str(max(worker_count() // jobs, 1))
     limits = {f"{library}_NUM_THREADS": threads for library in ("OMP", "OPENBLAS", "MKL")}
     pool = ProcessPoolExecutor(jobs, env=limits)
+
+    def submit(item: Any) -> Any:
+        # loky prints a traceback if it is stopped before it has queued a task.
+        future = pool.submit(work, item)
+        while not (future.running() or future.done()):
+            time.sleep(0.001)
+        return future
+
     try:
-        yield from _in_order(lambda item: pool.submit(work, item), items, jobs)
+        yield from _in_order(submit, items, jobs)
     except BrokenExecutor as error:
         raise BackendError("a worker process died; if memory ran out, lower --jobs") from error
     finally:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..errors import InputError
 from ._options import bundle_options
 
 
@@ -30,3 +31,9 @@ jobs_options = bundle_options(
         help="Run on the Dask cluster at this address, such as tcp://10.0.0.5:8786.",
     ),
 )
+
+
+def refuse_shared_chip(backend: Any, workers: Any) -> None:
+    """Workers would compete for the board, and their readings would be lost."""
+    if getattr(backend, "hardware", None) and not workers.is_this_process:
+        raise InputError("--hardware runs in one process; leave out --jobs and --scheduler")

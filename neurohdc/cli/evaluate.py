@@ -8,7 +8,7 @@ import click
 
 from ._backend import backend_options, target_option
 from ._data import Data, data_options
-from ._jobs import jobs_options
+from ._jobs import jobs_options, refuse_shared_chip
 from ._options import recipe_options
 from ._output import json_option, origin, print_json, print_table, progress_bar
 
@@ -44,6 +44,7 @@ def command(
     """Train, and score on data that the model has not seen."""
     from ..evaluation.scoring import evaluate
 
+    refuse_shared_chip(backend, workers)
     trips = data.read()
     test_trips = replace(data, paths=test).read() if test else None
     with progress_bar("Folds") as progress:

@@ -10,6 +10,7 @@ from sklearn.metrics import confusion_matrix, f1_score
 
 from ..backends import Backend, Progress, get_backend, no_progress
 from ..data.framing import Framing, TripWindows
+from ..data.labels import unify_labels
 from ..data.trip import Trip
 from ..errors import InputError
 from ..models.network import SpikingNetwork
@@ -138,7 +139,7 @@ def evaluate(
     """
     recipe = recipe or Recipe()
     framing = recipe.framing(trips)
-    cut = labelled_windows(framing, [*trips, *(test or [])])
+    cut = labelled_windows(framing, unify_labels([*trips, *test]) if test else trips)
     if test:
         if split:
             raise InputError("give either test data or a split, not both")

@@ -16,9 +16,10 @@ from ..storage import State
 
 UNKNOWN = "unknown"
 """The label of a window or a trip that a model declines to judge."""
+HANDLED = "the phone is being held or moved"
 
 _KM_PER_HOUR = 3.6
-_PARKED, _WALKING = 2.0, 8.0  # km/h
+_PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
 _RATE_MARGIN = 0.25
 _TOLERATED_HANDLING = 0.02
@@ -37,6 +38,7 @@ class Statistics:
     handled: np.ndarray
     missing: np.ndarray
     channel_means: np.ndarray
+    channel_spreads: np.ndarray
     means: np.ndarray
     spreads: np.ndarray
 
@@ -63,7 +65,20 @@ class Statistics:
     @classmethod
     def _split(cls, summary: np.ndarray, n: int) -> "Statistics":
         missing, means, spreads = summary
-        return cls(means[:, -1], missing[:, n:-1], means[:, n:-1], means[:, :n], spreads[:, :n])
+        own = slice(n, -1)
+        return cls(
+            means[:, -1],
+            missing[:, own],
+            means[:, own],
+            spreads[:, own],
+            means[:, :n],
+            spreads[:, :n],
+        )
+
+    def speeds(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each window's mean speed, and that less one standard deviation, which shows a stop."""
+        mean = self.channel_means[:, column]
+        return mean, mean - self.channel_spreads[:, column]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +93,8 @@ class Domain:
         The largest share of a window in which the phone is handled, and in which each channel
         has no value.
     speed
-        The lowest and highest mean speed in m/s; None for a model of other data than driving.
+        In m/s, the lowest and highest mean speed, and the lowest mean less one standard deviation.
+        None for a model of other data than driving.
     means, spreads
         Shaped (2, features): the lowest and highest mean, and standard deviation, of a window.
     """
@@ -87,14 +103,15 @@ class Domain:
     rate: float
     handled: float
     missing: np.ndarray
-    speed: tuple[float, float] | None
+    speed: np.ndarray | None
     means: np.ndarray
     spreads: np.ndarray
 
     def __post_init__(self) -> None:
         features, channels = len(self.framing.features), len(self.channels)
         shapes = self.means.shape, self.spreads.shape, self.missing.shape
-        if shapes != ((2, features), (2, features), (channels,)):
+        speed_fits = self.speed is None or (len(self.speed) == 3 and "speed" in self.channels)
+        if shapes != ((2, features), (2, features), (channels,)) or not speed_fits:
             raise ValueError("the limits of abstention do not match the features")
 
     @property
@@ -109,17 +126,15 @@ class Domain:
         separate_windows = cut.windows.covered.sum() / cut.windows.lengths.mean()
         margin = min(1 + _FEW_WINDOWS / separate_windows, _WIDEST_MARGIN)
 
-        # Where a feature names a value for "none", such as nobody ahead, nothing is missing.
-        held = needed_channels([f for f in framing.features if f.missing is None])
         missing = np.maximum(seen.missing.max(axis=0), _TOLERATED_MISSING)
-        missing[~np.isin(channels, held)] = 1
+        missing[~np.isin(channels, required_channels(framing))] = 1
 
         speed = None
         if "speed" in channels and set(channels) <= set(CHANNEL_UNITS):
-            speeds = seen.channel_means[:, channels.index("speed")]
-            if not np.isnan(speeds).all():
-                ends = np.array([np.nanmin(speeds), np.nanmax(speeds)])
-                speed = tuple((ends + np.abs(ends) * _SPEED_MARGIN * margin * [-1, 1]).tolist())
+            mean, lull = seen.speeds(channels.index("speed"))
+            if not np.isnan(mean).all():
+                ends = np.array([np.nanmin(mean), np.nanmax(mean), np.nanmin(lull)])
+                speed = ends + np.abs(ends) * _SPEED_MARGIN * margin * np.array([-1, 1, -1])
 
         low, high = seen.means.min(axis=0), seen.means.max(axis=0)
         width = np.maximum(high - low, np.median(seen.spreads, axis=0)) * margin / 2
@@ -163,17 +178,17 @@ class Domain:
                 reasons[fresh] = texts[breaches[fresh].argmax(axis=1)]
 
         channels = self.channels
-        blame(seen.handled[:, None] > self.handled, [""], "the phone is being held or moved")
+        blame(seen.handled[:, None] > self.handled, [""], HANDLED)
         blame(seen.missing > self.missing, channels, "{} has no value for most of the window")
         if self.speed is not None:
-            low, high = (limit * _KM_PER_HOUR for limit in self.speed)
-            speed = seen.channel_means[:, channels.index("speed"), None] * _KM_PER_HOUR
+            low, high, lowest_lull = self.speed.tolist()
+            mean, lull = seen.speeds(channels.index("speed"))
+            slow = mean[:, None] < [min(_PARKED, low), min(_WALKING, low), low]
             blame(
-                speed < np.minimum([_PARKED, _WALKING, low], low),
-                ["parked", "walking pace", "slow traffic"],
-                f"{{}}; the model knows {low:.0f} to {high:.0f} km/h",
+                np.column_stack([slow, lull < lowest_lull, mean > high]),
+                ["parked", "walking or crawling", "slow traffic", "stop and go", "too fast"],
+                f"{{}}; the model knows {low * _KM_PER_HOUR:.0f} to {high * _KM_PER_HOUR:.0f} km/h",
             )
-            blame(speed > high, ["too fast"], f"{{}}; the model knows {low:.0f} to {high:.0f} km/h")
         names = [feature.channel for feature in self.framing.features]
         for breaches, how in (
             (~(seen.spreads <= self.spreads[1]), "varies far more"),
@@ -186,6 +201,11 @@ class Domain:
 
     def to_state(self) -> State:
         return {name: value for name, value in asdict(self).items() if name != "framing"}
+
+
+def required_channels(framing: Framing) -> list[str]:
+    """Those that need a value. For the others, having none means something: nobody is ahead."""
+    return needed_channels([feature for feature in framing.features if feature.missing is None])
 
 
 def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:

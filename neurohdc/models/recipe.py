@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows, default_hop
 from ..data.sensors import SENSOR_SETS, sensor_features, table_features
@@ -18,6 +20,8 @@ from .style import StyleModel
 if TYPE_CHECKING:
     from .base import WindowClassifier
 
+_FEWEST_SAMPLES = 4
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -28,7 +32,8 @@ class Recipe:
     sensors
         ``all``, ``phone`` or ``paper``. By default, all that the recordings have.
     window, hop
-        In seconds. By default the kind's window, and half of it up to 10 s.
+        In seconds. By default the kind's window, and half of it up to 10 s. Where labels change
+        within a trip, the default window is no longer than the briefest class usually lasts.
     params
         Passed to the kind's estimator.
 
@@ -57,12 +62,14 @@ class Recipe:
         return self.fit(framing, labelled_windows(framing, trips))
 
     def framing(self, trips: Sequence[Trip]) -> Framing:
-        """The features and windows for these trips. Nothing in it is learned from their values."""
+        """The features and windows for these trips. It does not depend on their signals."""
         if not trips:
             raise InputError("there are no trips")
         sensors = self.sensors or _default_sensors(trips)
         features = sensor_features(sensors) if sensors else table_features(trips)
-        window = KINDS[self.kind].window if self.window is None else self.window
+        window = self.window
+        if window is None:
+            window = min(KINDS[self.kind].window, _label_duration(trips))
         hop = max(default_hop(window), 1 / trips[0].rate) if self.hop is None else self.hop
         return Framing(features, trips[0].rate, window, hop)
 
@@ -113,6 +120,26 @@ def labelled_windows(framing: Framing, trips: Sequence[Trip]) -> TripWindows:
             "table needs --label COLUMN"
         )
     return cut
+
+
+def _label_duration(trips: Sequence[Trip]) -> float:
+    """Seconds that the briefest class usually lasts; a longer window would hardly ever have it.
+
+    It is rounded down to 1, 2 or 5 times a power of ten, so that other data seldom changes it.
+    """
+    runs: dict[str, list[int]] = {}
+    for labels in (trip.sample_labels for trip in trips if trip.sample_labels is not None):
+        starts = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
+        for label, length in zip(labels[starts], np.diff(starts, append=len(labels)), strict=True):
+            runs.setdefault(label, []).append(length)
+    runs.pop("", None)
+    if not runs:
+        return np.inf
+    # The median over samples, not over runs, so that a few stray rows do not count.
+    samples = min(np.median(np.repeat(lengths, lengths)) for lengths in runs.values())
+    seconds = max(samples, _FEWEST_SAMPLES) / trips[0].rate
+    decade = 10.0 ** np.floor(np.log10(seconds))
+    return float(max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= seconds))
 
 
 def _default_sensors(trips: Sequence[Trip]) -> str | None:

@@ -126,6 +126,8 @@ class StyleModel:
     """Outside it, the model abstains."""
     usual_rates: UsualRates | None = None
     """What `evidence` is measured from."""
+    name: str | None = None
+    """What results call it, if not by its kind."""
     licence: str | None = None
     """Terms that the training data puts on the model, to be shown with its results."""
 
@@ -196,6 +198,7 @@ class StyleModel:
             part: self.classifier.to_state(),
             "domain": self.domain and self.domain.to_state(),
             "usual_rates": self.usual_rates and asdict(self.usual_rates),
+            "name": self.name,
             "licence": self.licence,
         }
 
@@ -223,5 +226,6 @@ class StyleModel:
             synthetic=state["synthetic"],
             domain=domain and Domain(framing, **domain),
             usual_rates=usual_rates and UsualRates(**usual_rates),
+            name=state.get("name"),
             licence=state.get("licence"),
         )

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import click
+
+from ._options import FOLDER
+from ._output import json_option, print_json, progress_bar
+
+
+@click.command("pretrain")
+@click.argument("dataset", type=Path, metavar="UAH_FOLDER")
+@click.option("--out", type=FOLDER, help="Where to write.  [default: into the package]")
+@json_option
+def command(dataset: Path, out: Path | None, as_json: bool) -> None:
+    """Rebuild the packaged models from UAH-DriveSet."""
+    from ..data.reading import read_trips
+    from ..models import pretrained
+
+    with progress_bar("Training"):
+        paths = pretrained.rebuild(read_trips(dataset), out or pretrained.FOLDER)
+    if as_json:
+        print_json({"models": list(map(str, paths)), "licence": pretrained.LICENCE})
+    else:
+        click.echo(f"Wrote {' and '.join(map(str, paths))}\n{pretrained.LICENCE}")

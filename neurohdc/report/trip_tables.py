@@ -1,0 +1,131 @@
+"""The results of trips as rows: for spreadsheets, pages and the terminal."""
+
+import codecs
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from ..evaluation.trip_results import Failure, TripResult
+from ..storage import atomic_write
+
+CSV_START = "trip,source,model,"
+"""What each of our CSV files begins with, after its byte-order mark."""
+
+_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@])""")
+
+Writer = Callable[[TripResult | Failure], None]
+
+
+class Segment(NamedTuple):
+    """Consecutive ``windows`` with the same label and reason. A decision counts from the last."""
+
+    start: float
+    end: float
+    label: str
+    confidence: float | None
+    reason: str | None
+    windows: range
+
+
+def decision_starts(result: TripResult) -> list[float]:
+    """For each window, where the stretch begins that no earlier window has covered."""
+    ends_before = [float("-inf"), *(window.end for window in result.windows)]
+    return [max(w.start, end) for w, end in zip(result.windows, ends_before, strict=False)]
+
+
+def segments(result: TripResult) -> list[Segment]:
+    windows, starts, found = result.windows, decision_starts(result), []
+    gaps, keys = 0, []
+    for index, window in enumerate(windows):
+        gaps += index > 0 and window.start > windows[index - 1].end
+        keys.append((window.label, window.reason, gaps))
+    for (label, reason, _), group in groupby(range(len(windows)), keys.__getitem__):
+        own = list(group)
+        confidence = None if reason else fmean(windows[index].confidence or 0 for index in own)
+        span = starts[own[0]], windows[own[-1]].end
+        found.append(Segment(*span, label, confidence, reason, range(own[0], own[-1] + 1)))
+    return found
+
+
+def remarks(result: TripResult) -> list[str]:
+    """What a reader must know about a result: what computed it, on what, and on which terms."""
+    ran = f"Model {result.model}, on the {result.backend} backend." if result.backend else None
+    synthetic = (
+        "The trips or the model's training data are synthetic." if result.synthetic else None
+    )
+    return [text for text in (ran, synthetic, result.licence) if text]
+
+
+def clock(seconds: float) -> str:
+    """
+    >>> clock(67.9), clock(3725)
+    ('1:08', '1:02:05')
+    """
+    minutes, second = divmod(round(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.0%}"
+
+
+@contextmanager
+def windows_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
+    """Yield a function that adds a row for each window of a trip. A trip with none gets one row."""
+    header = ["start", "end", "label", "confidence", "reason", *(f"p_{name}" for name in classes)]
+
+    def rows(result: TripResult) -> Iterator[list[object]]:
+        for *cells, chances in result.windows:
+            yield [*cells, *(chances[name] if chances else None for name in classes)]
+        if not result.windows:
+            yield [None, None, result.label, None, result.reason, *(None for _ in classes)]
+
+    with _csv(path, header, rows) as write:
+        yield write
+
+
+@contextmanager
+def trips_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
+    """Yield a function that adds a row for a trip, or for a failure."""
+    header = ["seconds", "label", "confidence", "reason", "coverage"]
+    header += [*(f"share_{name}" for name in classes), "error"]
+
+    def rows(result: TripResult) -> Iterator[list[object]]:
+        shares = (round(share, 4) for share in (result.coverage, *result.shares.values()))
+        yield [result.seconds, result.label, result.confidence, result.reason, *shares, None]
+
+    with _csv(path, header, rows) as write:
+        yield write
+
+
+@contextmanager
+def _csv(
+    path: str | Path, header: list[str], rows: Callable[[TripResult], Iterable[list[object]]]
+) -> Iterator[Writer]:
+    with atomic_write(path) as file:
+        # Without the mark, spreadsheets misread names that are not ASCII.
+        writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+        writer.writerow([*CSV_START.split(",")[:-1], *header])
+
+        def write(outcome: TripResult | Failure) -> None:
+            if isinstance(outcome, TripResult):
+                first = [as_text(cell) for cell in (outcome.trip, outcome.source, outcome.model)]
+                writer.writerows([*first, *map(as_text, row)] for row in rows(outcome))
+            elif header[-1] == "error":
+                cells = [None, outcome.source, *(None for _ in header), outcome.error]
+                writer.writerow(map(as_text, cells))
+
+        yield write
+
+
+def as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula, even after a semicolon or a tab."""
+    if not isinstance(cell, str) or cell.isalpha():
+        return cell
+    return _FORMULA.sub(r"\g<0>'", cell)
