@@ -95,7 +95,9 @@ def fit_cnn_lstm(
         model = _build(tf, len(signs))
         trainee = _with_loss(tf, model, loss, driver.max() + 1, epochs * steps)
         for epoch in range(epochs):
-            draws = _triplet_batches(driver, rng) if loss == "triplet" else rng.permutation(len(trip))
+            draws = (
+                _triplet_batches(driver, rng) if loss == "triplet" else rng.permutation(len(trip))
+            )
             each_step = [
                 trainee.train_on_batch(_augmented(columns[rows], signs, rng), driver[rows])
                 for rows in np.resize(draws, (steps, _BATCH))

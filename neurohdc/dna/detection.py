@@ -12,7 +12,7 @@ from .mixture import Mixture
 DETECTORS = ("fused", "likeness", "forest", "mixture")
 """The columns of every array of scores."""
 RULES = (*DETECTORS, "either")
-"""What decides. ``either`` is the published rule: passenger if the forest or the mixture says so."""
+"""What decides. ``either`` is the published rule: the forest or the mixture says passenger."""
 FEWEST_TRIPS = 4
 
 _COHORT_TRIPS = 48
@@ -105,10 +105,14 @@ class Detector:
 
 def margins(scores: np.ndarray, thresholds: np.ndarray, rule: str) -> np.ndarray:
     """How far each row of ``scores`` is beyond the threshold. Above 0 means a passenger."""
+    columns = [DETECTORS.index(name) for name in detectors_of(rule)]
+    return (scores - thresholds)[..., columns].max(axis=-1)
+
+
+def detectors_of(rule: str) -> tuple[str, ...]:
     if rule not in RULES:
         raise InputError(f"unknown rule {rule!r}; choose from {', '.join(RULES)}")
-    asked = ("forest", "mixture") if rule == "either" else (rule,)
-    return (scores - thresholds)[..., [DETECTORS.index(name) for name in asked]].max(axis=-1)
+    return ("forest", "mixture") if rule == "either" else (rule,)
 
 
 def threshold(scores: np.ndarray) -> float:

@@ -83,7 +83,9 @@ class DnaRecipe:
         fitted = self._fit_embedder(fleet, rng, progress)
         by_trip = np.split(fitted.values, np.flatnonzero(np.diff(fitted.trip)) + 1)
         synthetic = any(trip.synthetic for trip in trips)
-        return DnaModel(self.kind, framing, fitted.embedder, Background.fit(by_trip, rng), synthetic)
+        return DnaModel(
+            self.kind, framing, fitted.embedder, Background.fit(by_trip, rng), synthetic
+        )
 
     def _fit_embedder(self, fleet: Fleet, rng: np.random.Generator, progress: Progress) -> Fitted:
         if self.kind == "spiking":

@@ -76,7 +76,7 @@ class Segmenting(Framing):
 
 
 def driving_seconds(trip: Trip) -> float:
-    """The time in which, for all that the recording shows, the car moved and the phone lay still."""
+    """The time in which the car moved and the phone lay still, as far as the recording shows."""
     idle = np.zeros(len(trip.time), bool) if trip.handled is None else trip.handled
     if "speed" in trip.channels:
         idle = idle | (trip.channels["speed"] < _CRAWL)

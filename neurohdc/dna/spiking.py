@@ -13,7 +13,6 @@ from ..storage import State
 from .embedder import SIZE, Fitted, Fleet
 from .inputs import mirror_signs
 
-
 _NEURONS, _NEURONS_PER_FEATURE, _MOST_NEURONS = 512, 16, 2048
 _MEMORY_SECONDS, _MEMORY_SAMPLES = 0.6, (0.1, 20.0)
 _TRIPS_FOR_LEVELS, _SERIES_TO_CENTRE = 64, 24

@@ -68,7 +68,9 @@ def _disturbances(
         if above:
             noise = sosfilt(butter(8, above, "highpass", fs=rate, output="sos"), noise)
         noise *= size / noise.std()
-        return {name: channels[name] + each for name, each in zip(_ACCELERATIONS, noise, strict=True)}
+        return {
+            name: channels[name] + each for name, each in zip(_ACCELERATIONS, noise, strict=True)
+        }
 
     return {
         "offset": offset,

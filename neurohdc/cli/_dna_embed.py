@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ._backend import backend_options, target_option
+from ._data import Data, data_options
+from ._driver_dna import dna_model_option, embed, refuse_overwriting
+from ._options import FILE
+from ._output import json_option, print_json, print_table
+
+if TYPE_CHECKING:
+    from ..backends import Backend
+
+_VALUES_SHOWN = 5
+
+
+@click.command("embed")
+@data_options
+@dna_model_option
+@click.option("--out", type=FILE, metavar="FILE.csv", help="Write a row for each segment.")
+@backend_options
+@target_option
+@json_option
+def command(
+    data: Data,
+    model_path: Path,
+    out: Path | None,
+    backend: Backend,
+    target: str | None,
+    as_json: bool,
+) -> None:
+    """Give 50 values for each 4-minute segment."""
+    from ..dna.model import DnaModel
+    from ..report.dna_tables import segments, write_dna_csv
+
+    refuse_overwriting(out, data, model_path)
+    model, trips = DnaModel.load(model_path), data.read()
+    dna = embed(model, trips, backend, target)
+    if out:
+        write_dna_csv(out, trips, dna)
+    pairs = list(zip(trips, dna, strict=True))
+    if as_json:
+        listed = [{"trip": trip.name, "segments": segments(each)} for trip, each in pairs]
+        facts = {"embedder": model.name, "backend": dna[0].backend, "synthetic": model.synthetic}
+        print_json(facts | {"trips": listed})
+        return
+    print_table(
+        ["trip", "segments", "mean DNA begins"],
+        (
+            [trip.name, len(each.values), " ".join(f"{value:+.2f}" for value in mean)]
+            for trip, each in pairs
+            for mean in [each.values.mean(axis=0)[:_VALUES_SHOWN]]
+        ),
+    )
+    click.echo(f"Embedder {model.name}, on the {dna[0].backend} backend.")
+    click.echo(f"Wrote {out}" if out else "For all the values, use --out or --json.")

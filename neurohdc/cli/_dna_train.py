@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ._data import Data, data_options
+from ._driver_dna import dna_recipe_options, for_channels, refuse_overwriting
+from ._options import FILE
+from ._output import json_option, origin, print_json, progress_bar
+
+if TYPE_CHECKING:
+    from ..dna.recipe import DnaRecipe
+
+
+@click.command("train")
+@data_options
+@click.option("--out", type=FILE, required=True, help="The model file to write.")
+@dna_recipe_options
+@json_option
+def command(data: Data, out: Path, recipe: DnaRecipe, as_json: bool) -> None:
+    """Fit an embedder and a background model to trips whose drivers are known.
+
+    It uses longitudinal and lateral acceleration and yaw rate, or all of --channels.
+    """
+    from ..report.dna_tables import channel_remark
+
+    refuse_overwriting(out, data)
+    trips = data.read()
+    with progress_bar("Training") as progress:
+        model = for_channels(recipe, data).train(trips, progress)
+    model.save(out)
+    result = {
+        "model": str(out),
+        "kind": model.kind,
+        "embedder": model.name,
+        "drivers": len({trip.driver for trip in trips}),
+        "trips": len(trips),
+        "channels": model.framing.channels,
+        "rate": model.framing.rate,
+        "components": len(model.background.mixture.weights),
+        "synthetic": model.synthetic,
+    }
+    if as_json:
+        print_json(result)
+        return
+    click.echo(
+        "Trained {embedder} on {trips} {origin} trips by {drivers} drivers; components in the "
+        "background model: {components}.".format(**result, origin=origin(model.synthetic))
+    )
+    click.echo(channel_remark(model.framing.channels, model.framing.rate))
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,116 @@
+"""DNA and its scores as rows and sentences: for spreadsheets, pages and the terminal."""
+
+import codecs
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..data.trip import Trip
+from ..dna.embedder import SIZE
+from ..dna.inputs import MOTION
+from ..dna.model import LEAST_DRIVING_SECONDS, TripDna
+from ..storage import State, atomic_write
+from .trip_tables import as_text
+
+PASSENGER_HEADER = ("history", "rule", "AUC", "own flagged", "recall", "precision", "accuracy")
+DRIVER_HEADER = ("driver", "trips", "right", "most often taken for")
+
+_LEAKS = {
+    "offset": "a sensor offset of 0.5 m/s²",
+    "twist": "a mount twisted by 5°",
+    "vibration": "0.3 m/s² of vibration above 3 Hz",
+    "broadband_noise": "0.1 m/s² of noise at all frequencies",
+}
+
+
+def write_dna_csv(path: str | Path, trips: Sequence[Trip], dna: Sequence[TripDna]) -> None:
+    """One row for each segment."""
+    with atomic_write(path) as file:
+        writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+        writer.writerow(["trip", "driver", "start", "end", *(f"dna_{i}" for i in range(SIZE))])
+        for trip, each in zip(trips, dna, strict=True):
+            names = [as_text(trip.name), as_text(trip.driver)]
+            writer.writerows([*names, s["start"], s["end"], *s["dna"]] for s in segments(each))
+
+
+def segments(dna: TripDna) -> list[State]:
+    columns = (dna.start.round(3), dna.end.round(3), dna.values.astype(float).round(5))
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [{"start": start, "end": end, "dna": values} for start, end, values in rows]
+
+
+def passenger_rows(summary: State) -> list[list[str]]:
+    keys = ("auc", "own_flagged", "recall", "precision", "accuracy")
+    return [
+        [history, rule, *(f"{scores[key]:.3f}" for key in keys)]
+        for history, rules in summary["histories"].items()
+        for rule, scores in rules.items()
+    ]
+
+
+def driver_rows(summary: State) -> list[list[object]]:
+    """For each driver: trips, trips right, and who the most of the others were given to."""
+    rows = []
+    for index, (name, given) in enumerate(zip(summary["names"], summary["confusion"], strict=True)):
+        wrong = {
+            summary["names"][i]: count for i, count in enumerate(given) if count and i != index
+        }
+        rows.append([name, sum(given), given[index], max(wrong, key=wrong.__getitem__, default="")])
+    return rows
+
+
+def headline(summary: State) -> str:
+    if summary["task"] == "identify":
+        return (
+            "{trips_right} of {trips} held-out trips right ({trip_accuracy:.1%}), among {drivers} "
+            "drivers; {segment_accuracy:.1%} of segments.".format(**summary)
+        )
+    return (
+        "{users} unseen users with clean histories: AUC {auc:.3f}. With one trip in five a "
+        "passenger trip: precision {precision:.3f}, recall {recall:.3f}, accuracy {accuracy:.3f}."
+    ).format(**summary)
+
+
+def channel_remark(channels: Sequence[str], rate: float) -> str:
+    others = [name for name in channels if name not in (*MOTION, "speed")]
+    warning = " Those besides motion may tell the car rather than the driver." if others else ""
+    return f"Channels, at {rate:g} Hz: {', '.join(channels)}.{warning}"
+
+
+def remarks(summary: State) -> list[str]:
+    """What a reader must know about the scores."""
+    origin = "synthetic" if summary["synthetic"] else "real"
+    found = [
+        f"{summary['kind']} embedder, {origin} data, {len(summary['folds'])} folds, "
+        f"{summary['backend']} backend: {summary['training_cpu_seconds']:.2g} s of CPU to train "
+        f"(measured), {summary['operations_per_segment']:,.0f} operations a segment.",
+        channel_remark(summary["channels"], summary["rate"]),
+    ]
+    if summary.get("split_in_time"):
+        found.append(
+            f"{len(summary['split_in_time'])} drivers have only one trip, so they are tested on "
+            "parts of it. That inflates the score."
+        )
+    if summary.get("trips_too_short"):
+        found.append(
+            f"Trips left out, with under {LEAST_DRIVING_SECONDS} s of driving: "
+            f"{summary['trips_too_short']}."
+        )
+    if not summary.get("cars_are_shared"):
+        found.append("Unless these drivers share cars, driver and car are confounded.")
+    leakage = summary.get("leakage", {})
+    if "same_car_auc" in leakage:
+        found.append(
+            f"The DNA tells that two drivers' trips were in one car with AUC "
+            f"{leakage['same_car_auc']:.3f} (0.5: not at all)."
+        )
+    shifts = [
+        f"{cause} {leakage[f'shift_by_{key}']:.1%}"
+        for key, cause in _LEAKS.items()
+        if f"shift_by_{key}" in leakage
+    ]
+    if shifts:
+        found.append(
+            f"A trip moves this share of the way to another driver's: {'; '.join(shifts)}."
+        )
+    return found

@@ -1,0 +1,110 @@
+import csv
+
+import pandas as pd
+import pytest
+from support.cli import refusal, run, run_json
+
+from neurohdc.cli._driver_dna import demo_dna
+from neurohdc.dna.detection import RULES
+from neurohdc.dna.inputs import MOTION
+from neurohdc.dna.recipe import KINDS, LOSSES
+
+NASTY = "=<b>$x$"
+
+
+def write_table(trips, path, channels=(*MOTION, "speed")):
+    frames = (
+        pd.DataFrame(
+            {"driver": t.driver.replace("D4", NASTY), "trip": t.name, "time": t.time}
+            | {name: t.channels[name].round(4) for name in channels}
+        )
+        for t in trips
+    )
+    pd.concat(frames).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def table(fleet, tmp_path_factory):
+    """Five trips each by four drivers."""
+    trips = [trip for index, trip in enumerate(fleet[:32]) if index % 8 < 5]
+    return write_table(trips, tmp_path_factory.mktemp("table") / "fleet.csv")
+
+
+@pytest.fixture(scope="module")
+def ann(fleet, tmp_path_factory):
+    """Eight trips as driver, and one as a passenger."""
+    return write_table(fleet[:9], tmp_path_factory.mktemp("ann") / "ann.csv")
+
+
+def test_train_and_embed(table, tmp_path):
+    model, out = tmp_path / "dna.npz", tmp_path / "dna.csv"
+    trained = run_json("dna", "train", table, "--out", model, "--neurons", 64)
+    assert (trained["drivers"], trained["channels"]) == (4, list(MOTION))
+    embedded = run_json("dna", "embed", table, "--model", model, "--out", out)
+    assert (embedded["embedder"], embedded["backend"]) == (trained["embedder"], "fast")
+    rows = list(csv.DictReader(out.read_text("utf-8-sig").splitlines()))
+    assert (len(rows), rows[-1]["driver"]) == (40, f"'{NASTY}")
+    assert float(rows[1]["dna_49"]) == embedded["trips"][0]["segments"][1]["dna"][49]
+    assert "not overwritten" in refusal("dna", "embed", table, "--model", model, "--out", table)
+    assert "not overwritten" in refusal("dna", "train", table, "--out", table)
+
+
+def test_enroll_classify_and_summarise(ann, fleet, dna_model_path, tmp_path):
+    user = (ann, "--model", dna_model_path, "--profiles", tmp_path, "--user", "ann")
+    assert run("dna", "classify", *user).stdout.count("not enough trips") == 9
+    assert run_json("dna", "summary", *user)["shares"] == {}
+    assert run_json("dna", "enroll", *user)["history"] == 9
+    assert run("dna", "enroll", *user).stdout.count("already enrolled") == 9
+    verdicts = run_json("dna", "classify", *user)["trips"]
+    passenger = [each["trip"] for each in verdicts if each["role"] == "passenger"]
+    assert fleet[8].name in passenger[-1]
+    assert "forest score" in run("dna", "classify", *user, "--rule", "either").stdout
+
+    summary = run_json("dna", "summary", *user)
+    assert summary["passenger_trips"] == passenger
+    assert not {each["trip"] for each in summary["driver_trips"]} & set(passenger)
+    assert sum(summary["shares"].values()) == pytest.approx(1)
+    assert "ann as driver: aggressive" in run("dna", "summary", *user).stdout
+
+
+def test_bad_users_and_profiles_get_one_message(ann, dna_model_path, tmp_path):
+    start = ("dna", "enroll", ann, "--model", dna_model_path, "--profiles", tmp_path / "inner")
+    assert "is not a user id" in refusal(*start, "--user", "../x")
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner" / "ann.npz").write_text("junk")
+    assert "ann.npz: is damaged" in refusal(*start, "--user", "ann")
+
+
+def test_evaluate_identify_with_named_channels_and_a_report(table, tmp_path):
+    options = ("--task", "identify", "--neurons", 64, "--folds", 1, "--report", tmp_path / "r.html")
+    summary = run_json("dna", "evaluate", table, *options, "--channels", "lateral,speed")
+    assert (summary["trips"], summary["channels"]) == (2, ["lateral", "speed"])
+    page = (tmp_path / "r.html").read_text()
+    assert "=&lt;b&gt;$x$" in page
+    assert "<b>" not in page
+
+
+def test_evaluate_passenger_prints_each_history_and_the_confound(table):
+    text = run("dna", "evaluate", table, "--neurons", 64, "--folds", 1).stdout
+    assert text.count("either") == 3
+    assert "driver and car are confounded" in text
+
+
+def test_demo_writes_the_three_pictures(tmp_path):
+    assert demo_dna(tmp_path, seed=0)["auc"] > 0.8
+    assert (tmp_path / "dna.html").read_text().count("<img") == 3
+
+
+def test_choices_are_the_librarys():
+    text = " ".join(run("dna", name, "--help").stdout for name in ("train", "classify"))
+    assert all(f"[{'|'.join(choices)}]" in text for choices in (KINDS, LOSSES, RULES))
+
+
+def test_the_embedder_fits_and_verifies_like_a_style_model(fleet, dna_model_path, tmp_path):
+    assert run_json("check", "--model", dna_model_path, "--target", "loihi1")["fits"]
+    pytest.importorskip("lava")
+    data = write_table(fleet[:1], tmp_path / "trip.csv")
+    result = run_json("verify", data, "--model", dna_model_path, "--backend", "lava")
+    assert (result["steps"], result["mismatches"]) == (3000, 0)

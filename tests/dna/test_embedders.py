@@ -1,0 +1,139 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from neurohdc.backends import get_backend
+from neurohdc.dna.detection import directions
+from neurohdc.dna.inputs import MOTION
+from neurohdc.dna.model import DnaModel
+from neurohdc.dna.recipe import DnaRecipe
+from neurohdc.errors import InputError
+from neurohdc.evaluation.dna_costs import operations_per_segment
+from neurohdc.evaluation.dna_leakage import measure_leakage
+from neurohdc.models.model_file import SpikingModel
+from neurohdc.models.style import StyleModel
+
+
+def rows_of(trip, rows, **changes):
+    channels = {name: values[rows] for name, values in trip.channels.items()}
+    return replace(trip, time=trip.time[rows], channels=channels, **changes)
+
+
+def test_dna_is_the_readout_of_the_stored_integer_network(dna_model, dna_model_path, fleet):
+    stored = SpikingModel.load(dna_model_path)
+    spikes, _ = stored.network.encode(stored.framing.cut(fleet[:1]).windows)
+    raster = get_backend().run(stored.network.graph("loihi1"), spikes).outputs[-1]
+    first = stored.network.readout(raster[:2400].sum(axis=0)[None], np.array([2400]))
+    loaded = DnaModel.load(dna_model_path)
+    dna = loaded.embed(fleet[:1])[0]
+    assert (dna.values.shape, dna.start.tolist(), dna.end.tolist()) == (
+        (2, 50),
+        [0, 60],
+        [240, 300],
+    )
+    np.testing.assert_allclose(dna.values[:1], first, atol=1e-5)
+    assert loaded.name == dna_model.name
+
+
+def test_a_dna_model_is_no_style_model(dna_model_path, model_path):
+    with pytest.raises(InputError, match="is a dna model"):
+        StyleModel.load(dna_model_path)
+    with pytest.raises(InputError, match="is a style model"):
+        DnaModel.load(model_path)
+
+
+def test_offsets_mounts_and_vibration_are_removed(dna_model, fleet):
+    dna = [each.values for each in dna_model.embed(fleet[:16])]
+    leakage = measure_leakage(dna_model, fleet[:16], dna, np.random.default_rng(0))
+    assert leakage["shift_by_offset"] < 0.001
+    assert 0 < leakage["shift_by_twist"] < 0.1
+    assert 0 < leakage["shift_by_vibration"] < 0.1
+
+
+def test_short_trips_and_gaps_get_segments_that_cross_no_gap(dna_model, fleet):
+    broken = rows_of(fleet[0], np.r_[0:1000, 1200:1300, 1500:3000])
+    short, gapped = dna_model.embed([rows_of(fleet[0], slice(200)), broken])
+    assert (short.end.tolist(), short.is_long_enough) == ([20], False)
+    assert (gapped.start.tolist(), gapped.end.tolist()) == ([0, 150], [100, 300])
+
+
+def test_faster_trips_are_resampled_and_slower_ones_refused(dna_model, fleet):
+    twice = np.arange(6000) // 2
+    fast = replace(rows_of(fleet[0], twice), time=np.arange(6000) / 20, rate=20.0)
+    same, resampled = directions([each.values for each in dna_model.embed([fleet[0], fast])])
+    assert same @ resampled > 0.9
+    with pytest.raises(InputError, match="sampled at 1 Hz, but the embedder needs 10 Hz"):
+        dna_model.embed([rows_of(fleet[0], slice(None, None, 10), rate=1.0)])
+
+
+@pytest.mark.parametrize(
+    ("held", "every_channel", "used"),
+    [
+        ([*MOTION, "speed", "vertical", "rpm"], False, MOTION),
+        ([*MOTION, "rpm"], True, [*MOTION, "rpm"]),
+        (["longitudinal", "lateral", "vertical", "rpm"], False, MOTION[:2]),
+        (["longitudinal", "vertical", "rpm"], False, ["longitudinal", "rpm"]),
+        (["vertical", "rpm"], False, ["vertical", "rpm"]),
+    ],
+)
+def test_other_channels_are_used_only_if_asked_for_or_needed(fleet, held, every_channel, used):
+    channels = {**fleet[0].channels, "rpm": fleet[0].channels["speed"]}
+    trip = replace(fleet[0], channels={name: channels[name] for name in held})
+    assert DnaRecipe(every_channel=every_channel).framing([trip]).channels == list(used)
+
+
+def test_the_slowest_trip_sets_the_rate_and_then_speed_gives_acceleration(fleet):
+    framing = DnaRecipe().framing([fleet[0], rows_of(fleet[1], slice(None, None, 10), rate=1.0)])
+    assert (framing.rate, framing.channels[0]) == (1, "speed")
+    assert all(feature.baseline for feature in framing.features)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"kind": "rnn"}, "kind must be one of"),
+        ({"neurons": 10}, "at least 50 neurons"),
+        ({"neurons": 0}, "neurons must be"),
+        ({"cutoff": float("nan")}, "cutoff must be"),
+        ({"loss": "triplet"}, "setting of the cnn-lstm"),
+        ({"kind": "cnn-lstm", "loss": "hinge"}, "loss must be one of"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        DnaRecipe(**settings)
+
+
+def test_training_needs_two_known_drivers(fleet):
+    with pytest.raises(InputError, match="at least 2 drivers, but has only D1"):
+        DnaRecipe().train(fleet[:8])
+    with pytest.raises(InputError, match="has no driver"):
+        DnaRecipe().train([replace(fleet[0], driver=None), *fleet[8:10]])
+
+
+@pytest.mark.parametrize("loss", ["softmax", "triplet"])
+def test_cnn_lstm_learns_and_is_stored_as_plain_data(loss, fleet, dna_model, tmp_path):
+    pytest.importorskip("tensorflow")
+    calm = [rows_of(trip, slice(2400)) for trip in fleet[:8]]
+    rough = [
+        replace(t, driver="rough", channels={name: 5 * t.channels[name] for name in MOTION})
+        for t in calm[4:]
+    ]
+    model = DnaRecipe("cnn-lstm", epochs=8, loss=loss).train(calm[:4] + rough)
+    assert model.embedder.losses[-1] < 0.6 * model.embedder.losses[0]
+    if loss == "triplet":
+        return
+    model.save(tmp_path / "cnn.npz")
+    loaded = DnaModel.load(tmp_path / "cnn.npz")
+    expected = sorted(values[0, 0] for values in model.background.cohort)
+    dna = loaded.embed(calm[:4] + rough)
+    np.testing.assert_allclose(sorted(each.values[0, 0] for each in dna), expected, atol=1e-4)
+    assert (dna[0].values.shape, dna[0].backend) == ((1, 50), "cpu")
+    assert loaded.embedder.keras.count_params() == pytest.approx(2e6, rel=0.05)
+    convolutions = 128 * 3 * 32 * (3 + 64) + 64 * 5 * 64 * (32 + 128) + 32 * 7 * 128 * (64 + 256)
+    column = convolutions + 16 * 9 * 256 * (128 + 512) + 16 * 4 * 128 * (256 + 128)
+    assert operations_per_segment(loaded, calm) == 10 * column + 128 * 50
+    assert 20 * operations_per_segment(dna_model, calm) < 10 * column
+    with pytest.raises(InputError, match="no spiking network"):
+        SpikingModel.load(tmp_path / "cnn.npz")
