@@ -165,7 +165,7 @@ def _gather(sensed: Sensed, samples: np.ndarray, up: np.ndarray | None) -> _Evid
 
 
 def _least_squares(evidence: _Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """How each expected push is felt, shaped (2, 3), and how exposed each of the two is to noise."""
+    """How each expected push is felt, shaped (2, 3), and how exposed each is to noise."""
     felt, expected = evidence
     inverse = np.linalg.inv(expected.T @ expected + _LEAST_PUSH**2 * (len(felt) + 1) * np.eye(2))
     return inverse @ expected.T @ felt, np.diag(inverse)

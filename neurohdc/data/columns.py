@@ -170,8 +170,11 @@ def _columns(tables: Sequence[Table], reading: Reading, axis: str = "") -> Itera
 
 def _matching(table: Table, pattern: str) -> list[int]:
     stem, matches = squash(table.stem), re.compile(pattern).fullmatch
+    names = table.names
+    if re.fullmatch("gravity|linearacceler(ation|ometer)", stem):  # the file knows better
+        names = [name.removeprefix("acceleration") for name in names]
     return [
         at
-        for at, name in enumerate(table.names)
+        for at, name in enumerate(names)
         if name and (matches(name) or (name in _NEED_FILE_NAME and matches(stem + name)))
     ]

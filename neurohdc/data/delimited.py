@@ -130,7 +130,7 @@ def read_cells(
                     invalid_row_handler=on_uneven_row,
                 ),
                 pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.large_string()),
+                    column_types=dict.fromkeys(names, pa.string()),
                     include_columns=[names[column] for column in columns],
                     null_values=[""],
                     strings_can_be_null=True,

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from .apps import PHYPHOX, SENSOR_FILES, SENSOR_LOGGER
+from .apps import PHYPHOX, PLAIN, SENSOR_FILES, SENSOR_LOGGER
 from .columns import candidates, given_columns, named_column, recognise, time_column
 from .files import Entry, contents, find, open_file
 from .options import ReadOptions
@@ -32,6 +32,8 @@ def read_export(folder: Entry, name: str, options: ReadOptions) -> Trip:
     from_phyphox = find(folder, "meta/device.csv") is not None
     tables, empty = _sensor_tables(folder, from_phyphox)
     app = PHYPHOX if from_phyphox else recognise(tables)
+    if app is PLAIN and find(folder, "metadata.csv") and candidates(tables, SENSOR_LOGGER):
+        app = SENSOR_LOGGER
     account = Account(app)
     notes = account.notes
     notes += [f"{file} is empty" for file in empty]
@@ -57,11 +59,9 @@ def read_export(folder: Entry, name: str, options: ReadOptions) -> Trip:
         if table not in runs:
             time = account.read_time(table, clocks[table], None)
             time += lost[np.searchsorted(resumed, time, "right")]
-            runs[table], *later = order_rows(time, np.arange(len(time)), table.source, notes)
-            if later:
-                raise InputError(
-                    f"{table.source}: its clock starts again, as in a second recording"
-                )
+            (runs[table],) = order_rows(
+                time, np.arange(len(time)), table.source, notes, single=True
+            )
             notes += table.notes
         rows, time = runs[table]
         step = np.nan_to_num(typical_step(time), nan=1.0)

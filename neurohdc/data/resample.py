@@ -10,6 +10,7 @@ MAX_SAMPLES = 100_000_000
 _MAX_UPSAMPLING = 100
 _CLOCK_TOLERANCE = 1e-6
 _ROUNDING = 1e-4  # of a tick: a row this much after its end still belongs to it
+_ROWS_THAT_SET_THE_STEP = 100_000
 _FILTER_ORDER = 6
 _CUTOFF = 0.45  # of the new rate
 
@@ -46,7 +47,7 @@ def average(time: np.ndarray, values: np.ndarray, clock: np.ndarray, max_age: fl
 
 def typical_step(time: np.ndarray) -> float:
     """The mean step between rows, gaps left out. Bursts of rows do not mislead it."""
-    steps = np.diff(time)
+    steps = np.diff(time[:_ROWS_THAT_SET_THE_STEP])
     steps = steps[steps > 0]
     if len(steps) == 0:
         return np.nan

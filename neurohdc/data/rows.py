@@ -9,7 +9,6 @@ import numpy as np
 from ..errors import InputError
 from .columns import Column
 from .labels import spellings
-from .resample import refuse_long_span
 from .tables import Table
 
 MAX_TRIPS = 200_000
@@ -72,6 +71,8 @@ def coded(column: Column) -> tuple[np.ndarray, np.ndarray]:
 
 def _group_rows(keys: Mapping[str, Column], count: int) -> list[tuple[dict[str, str], np.ndarray]]:
     """The names and the rows of each trip, in the order of the table."""
+    if not keys:
+        return [({}, np.arange(count))]
     columns = {role: coded(column) for role, column in keys.items()}
     group = np.zeros(count, int)
     for role, (names, codes) in columns.items():
@@ -94,15 +95,16 @@ def _group_rows(keys: Mapping[str, Column], count: int) -> list[tuple[dict[str, 
     ]
 
 
-def order_rows(time: np.ndarray, rows: np.ndarray, source: str, notes: list[str]) -> list[Run]:
-    """Put ``rows`` in the order of ``time``. A clock that starts again starts another trip."""
+def order_rows(
+    time: np.ndarray, rows: np.ndarray, source: str, notes: list[str], single: bool = False
+) -> list[Run]:
+    """Put ``rows`` in the order of ``time``. Unless ``single``, a restarted clock starts a trip."""
     time = time[rows] if len(rows) < len(time) else time
     if (unknown := np.isnan(time)).any():
         notes.append(f"{unknown.sum():,} rows without a time left out")
         time, rows = time[~unknown], rows[~unknown]
     if len(rows) == 0:
         raise InputError(f"{source}: its time column is empty")
-    refuse_long_span(float(np.ptp(time)), source)
     steps = np.diff(time)
     back = np.flatnonzero(steps < 0)
     if len(back) == 0:
@@ -110,7 +112,7 @@ def order_rows(time: np.ndarray, rows: np.ndarray, source: str, notes: list[str]
         return [Run(slice(rows[0], rows[-1] + 1) if together else rows, _spread(time, notes))]
 
     restarts = np.empty(0, int)
-    if len(back) > _SHUFFLED_SHARE * np.count_nonzero(steps):
+    if single or len(back) > _SHUFFLED_SHARE * np.count_nonzero(steps):
         notes.append("the rows are not in the order of time, and were sorted")
     else:
         jumps = back[steps[back] < -max(_JITTER_SECONDS, 3 * np.median(np.abs(steps)))]
@@ -134,9 +136,10 @@ def order_rows(time: np.ndarray, rows: np.ndarray, source: str, notes: list[str]
 
 def _spread(time: np.ndarray, notes: list[str]) -> np.ndarray:
     """Where a coarse clock gives many rows the same time, space them evenly."""
-    firsts = np.flatnonzero(np.diff(time, prepend=-np.inf))
-    if not 1 < len(firsts) < 0.7 * len(time):
+    is_first = np.append(True, time[1:] != time[:-1])
+    if not 1 < np.count_nonzero(is_first) < 0.7 * len(time):
         return time
+    firsts = np.flatnonzero(is_first)
     counts = np.diff(firsts, append=len(time))
     tick = float(np.median(np.diff(time[firsts])))
     if tick < 0.05:

@@ -95,7 +95,7 @@ class Table:
             values = _floats(cells.cast(pa.float64(), safe=False))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return None
-        values[~(np.abs(values) < _LARGEST_VALUE)] = np.nan
+        values[(values > _LARGEST_VALUE) | (values < -_LARGEST_VALUE)] = np.nan
         return values
 
     def _parse_numbers(self, column: int, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
@@ -215,10 +215,12 @@ def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
 
 
 def _floats(cells: pa.ChunkedArray) -> np.ndarray:
+    chunks = [np.from_dlpack(chunk) for chunk in cells.drop_null().chunks if len(chunk)]
+    known = np.concatenate([np.empty(0), *chunks])
+    if cells.null_count == 0:
+        return known
     values = np.full(len(cells), np.nan)
-    known = _mask(cells.is_valid()) if cells.null_count else slice(None)
-    if cells.null_count < len(cells):
-        values[known] = np.concatenate([np.from_dlpack(each) for each in cells.drop_null().chunks])
+    values[_mask(cells.is_valid())] = known
     return values
 
 

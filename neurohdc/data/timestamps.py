@@ -17,10 +17,11 @@ from .units import factor, known_units
 _MAX_DISTINCT_HOURS = 100_000
 _DECIMAL_UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 _LONGEST_UNNAMED_STEP = 7.0  # beyond it, ms are as likely as s
-_ROWS_THAT_SET_THE_STEP = 100_000
 _EPOCH_SECONDS = (6e8, 4.2e9)  # 1989 to 2103
 _SPREADSHEET_DAYS = (32_000, 73_000)  # the same years, in days since 1900
 _HOURS_ALONE = re.compile(r"\s*(?:(\d{1,6}) days?,? )?(\d{1,9}):00:00\s*", re.IGNORECASE)
+# Torque names the month in the phone's language. The time of day alone is then used.
+_FOREIGN_DATE = re.compile(r"\s*\d\d?-\d*[^\d\s-]+-\d{4} (\d\d?:00:00)\s*")
 _NO_TIME = ("", "-", "nan", "nat", "na", "n/a", "null", "none")
 _COLON, _ZERO = ord(":"), ord("0")
 _FRACTION_MARKS = tuple(b".,:_")
@@ -46,7 +47,7 @@ def read_seconds(
         # A clock that starts near 0 and only grows to this size counts from something else.
         if _EPOCH_SECONDS[0] < typical * size < _EPOCH_SECONDS[1] and _narrow(known, typical):
             return numbers * size, f"{name} since 1970 (guessed from their size)"
-    step = np.nan_to_num(typical_step(np.unique(known[:_ROWS_THAT_SET_THE_STEP])))
+    step = np.nan_to_num(typical_step(np.unique(known)))
     if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and 0 < step < 2e-5:
         return np.round(numbers * 86400, 3), "a spreadsheet's days (guessed from their size)"
     if unit is not None and unit.lower() not in ("txt", "utc", "unix"):
@@ -94,8 +95,10 @@ def _from_text(table: Table, column: int) -> np.ndarray:
                 raise table.bad_cell(column, row, "is not spelled like 2024-05-31 17:45:03.250")
             try:
                 hours[hour] = _parse_hour(hour)
-            except (ValueError, OverflowError, ArithmeticError):
-                raise table.bad_cell(column, row, "is not a date or a time") from None
+            except (ValueError, ArithmeticError):
+                if not (foreign := _FOREIGN_DATE.fullmatch(hour)):
+                    raise table.bad_cell(column, row, "is not a date or a time") from None
+                hours[hour] = _parse_hour(foreign[1])
             dated |= hours[hour][0] > 2 * 86400 and not _HOURS_ALONE.fullmatch(hour)
         readings[at] = hours[hour]
     if (within_hour >= 3600).any():

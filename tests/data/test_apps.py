@@ -57,6 +57,22 @@ def test_phyphox_formats(phone, expected, tmp_path, separator, decimal):
     assert_same_drive(write_phyphox(phone, tmp_path, **options), expected)
 
 
+def test_a_gravity_file_is_not_taken_for_the_accelerometer(phone, expected, tmp_path):
+    folder = write_phyphox(phone, tmp_path)
+    table = pd.read_csv(folder / "Accelerometer.csv", index_col=0)
+    (folder / "Accelerometer.csv").unlink()
+    for name, values in {"Gravity": phone.gravity, "Linear Acceleration": phone.linear}.items():
+        pd.DataFrame(values, table.index, table.columns).to_csv(folder / f"{name}.csv")
+    assert_same_drive(folder, expected)
+
+
+def test_stale_fixes_do_no_harm(phone, expected, tmp_path):
+    folder = write_sensor_logger(phone, tmp_path)
+    with (folder / "Location.csv").open("a") as file:
+        file.write("1,-3000000,0,-1,0,0\n")
+    assert_same_drive(folder, expected)
+
+
 def test_a_pause_in_phyphox_is_a_gap(phone, tmp_path):
     folder = write_phyphox(phone, tmp_path)
     events = {

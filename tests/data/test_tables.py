@@ -96,6 +96,7 @@ def test_every_way_of_saving_gives_the_same_trip(read, frame, save):
         "%m/%d/%Y %I:%M:%S.%f %p",
         "%d.%m.%y %H:%M:%S,%f",
         "%d-%b-%Y %H:%M:%S.%f",
+        "%d-févr.-%Y %H:%M:%S.%f",
         "%a %b %d %H:%M:%S.%f GMT+08:00 %Y",
         "%Y%m%dT%H%M%S.%f",
         "%H:%M:%S:%f",
