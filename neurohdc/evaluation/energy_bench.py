@@ -156,7 +156,8 @@ def compare(models: Sequence[State]) -> list[State]:
     """Each other model's energy for a second of driving, over that of `OURS` at the same window.
 
     `OURS` is on Loihi, and so is any other spiking model; a rate network is on each processor.
-    ``network`` and ``with_host`` are dynamic energy, and the other two add static energy.
+    ``network`` and ``with_host`` are dynamic energy, and ``replayed`` and ``real_time`` add
+    static energy. For ``same_device``, `OURS` runs where the other does, the host's share included.
     """
     ours = {model["window"]: model for model in models if model["name"] == OURS}
     ratios = []
@@ -171,6 +172,7 @@ def compare(models: Sequence[State]) -> list[State]:
                 {"name": other["name"], "window": other["window"], "device": device}
                 | {"f1": other["scores"]["f1"], "our_f1": base["scores"]["f1"]}
                 | {scope: theirs[scope] / own[scope] for scope in own if scope in theirs}
+                | {"same_device": theirs["with_host"] / _scopes(base, device)["with_host"]}
             )
     return ratios
 

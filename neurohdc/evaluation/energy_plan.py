@@ -29,8 +29,26 @@ class Preset:
     replay_seconds: float
 
 
-FULL = Preset("full", (32, 64, 128, 256, 512, 1024, 2048), {}, 300, 0.5)
-QUICK = Preset("quick", (64, 256), {}, 20, 0.05)
+# The paper's kinds keep their full size in both. They train for less long than in the paper,
+# which bears on their F1 and hardly on their operations.
+FULL = Preset(
+    "full",
+    sizes=(32, 64, 128, 256, 512, 1024, 2048),
+    params={
+        "hdc-snn": {"epochs": 40},
+        "hdc-ann": {"epochs": 200, "batch_size": 750, "learning_rate": 0.007, "anneal": True},
+        "lstm": {"epochs": 3},
+    },
+    latency_calls=300,
+    replay_seconds=0.5,
+)
+QUICK = Preset(
+    "quick",
+    sizes=(64, 256),
+    params={"hdc-snn": {"epochs": 3}, "hdc-ann": {"epochs": 20}, "lstm": {"epochs": 1}},
+    latency_calls=20,
+    replay_seconds=0.05,
+)
 
 
 @dataclass(frozen=True)

@@ -79,8 +79,8 @@ def _energy(page: Page, results: State, models: list[State]) -> None:
         page.table(
             *tables.ratios(results),
             f"Each model's energy over that of {OURS} on Loihi, at the same window. Above 1×, "
-            f"{OURS} takes less. Ratios to a CPU, GPU or ARM owe more to the device than to the "
-            "model: the first table compares all models on the same device.",
+            f"{OURS} takes less. Ratios to a CPU, GPU or ARM owe much to the device, so the last "
+            "column puts both models on the same one: dynamic energy, with the host's share.",
         )
 
 

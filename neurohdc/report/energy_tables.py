@@ -144,6 +144,7 @@ def ratios(results: State) -> Table:
         "With the host": "with_host",
         "With static, replayed": "replayed",
         "With static, real time": "real_time",
+        "Both on this device": "same_device",
     }
     rows = [
         [label(row), DEVICES[row["device"]], f"{row['f1']:.3f}", f"{row['our_f1']:.3f}"]

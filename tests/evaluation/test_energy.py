@@ -86,6 +86,7 @@ def test_ratios_are_to_our_model_at_the_same_window():
     ]
     assert ratios[2]["network"] == close(10_000 * 0.9e-9 / CHIP_JOULES)
     assert ratios[2]["with_host"] == close(10_500 * 0.9e-9 / (CHIP_JOULES + 500 * 0.9e-9))
+    assert ratios[2]["same_device"] == close(10_500 / 3000)
 
 
 def test_the_errors_against_the_two_measured_loihi_workloads():
