@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command line starts without scikit-learn or numba.
 _HOMES = {
+    "DnaModel": "dna.model",
+    "DnaRecipe": "dna.recipe",
     "FHRREncoder": "models.fhrr_encoder",
     "HDCSNNClassifier": "models.hdc_snn",
     "LSTMClassifier": "models.lstm",
@@ -15,6 +17,7 @@ _HOMES = {
     "NengoDLClassifier": "models.spiking_nengo_dl",
     "NeurohdcError": "errors",
     "PaperClassifier": "models.paper",
+    "Profile": "dna.profile",
     "RateHDCClassifier": "models.rate_hdc",
     "Recipe": "models.recipe",
     "ResonatorEncoder": "models.resonator_encoder",
@@ -25,7 +28,9 @@ _HOMES = {
     "Trip": "data.trip",
     "Workers": "cluster",
     "evaluate": "evaluation.scoring",
+    "export": "models.export",
     "predict": "evaluation.fleet",
+    "predict_fleet": "evaluation.fleet",
     "pretrained": "models.pretrained",
     "read_trips": "data.reading",
     "read_ts": "data.ts",

@@ -71,7 +71,8 @@ recipe_options = bundle_options(
         "--window",
         type=float,
         metavar="SECONDS",
-        help="What one decision covers.  [default: 60; 6.4 for the paper's kinds]",
+        help="What one decision covers.  [default: 60; 6.4 for the paper's kinds; less "
+        "where labels change sooner]",
     ),
     click.option(
         "--hop",

@@ -11,6 +11,7 @@ from ._output import json_option, print_json, print_table, progress_bar
 if TYPE_CHECKING:
     from ..evaluation.scoring import Evaluation
 
+_KINDS = ("spiking", "spiking-nengo-dl")
 _VENDORS = ("lava", "nengo-loihi")
 _COMPARED_STEPS = 1200
 _DRAWN_STEPS = 600
@@ -23,17 +24,29 @@ _DRAWN_STEPS = 600
 def command(out: Path, seed: int, as_json: bool) -> None:
     """Train, compile, run on every backend and draw, on synthetic driving."""
     from ..data.synthetic import synthetic_trips
+    from ..errors import MissingExtraError
     from ..evaluation.scoring import evaluate
     from ..models.recipe import Recipe
+    from ._driver_dna import demo_dna
 
     trips = synthetic_trips(drivers=8, seed=seed)
     unseen = [trip for trip in trips if trip.driver == trips[-1].driver]
-    with progress_bar("Training"):
-        evaluation = evaluate(trips[: -len(unseen)], Recipe(seed=seed), test=unseen)
+    evaluations, left_out = [], []
+    for kind in _KINDS:
+        try:
+            with progress_bar(f"Training {kind}"):
+                recipe = Recipe(kind, seed=seed)
+                evaluations.append(evaluate(trips[: -len(unseen)], recipe, test=unseen))
+        except MissingExtraError as error:
+            left_out.append(f"Not shown: {kind}, since {error}")
+    files = _write_files(evaluations[0], out)
+    dna = demo_dna(out, seed)
     result = {
         "synthetic": True,
-        "models": [_describe(evaluation)],
-        "files": [str(path) for path in _write_files(evaluation, out)],
+        "models": [_describe(evaluation) for evaluation in evaluations],
+        "left_out": left_out,
+        "dna": dna,
+        "files": [str(path) for path in (*files, dna["file"])],
     }
     (print_json if as_json else _print)(result)
 
@@ -111,4 +124,6 @@ def _print(result: dict[str, Any]) -> None:
         for run in model["backends"]:
             if "missing" in run:
                 click.echo(f"Not run on {run['backend']}: {run['missing']}")
+    for paragraph in (*result["left_out"], result["dna"]["text"]):
+        click.echo(f"\n{paragraph}")
     click.echo(f"\nWrote {', '.join(result['files'])}")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..graph import LifLayer, Synapses
-from ..graph.nodes import MAX_BIAS, MAX_WEIGHT
+from ..graph.nodes import ACCUMULATOR_BITS, INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
 
+_MAX_INPUT = 2 ** (ACCUMULATOR_BITS - INPUT_SHIFT) - 1
 _CLIPPED_SHARES = np.array([0, 0.0005, 0.002, 0.008, 0.03])
 _RUNG_COUNTS = (4, 5, 6, 8, 12, 16, 24, 32, 48, 64)
 
@@ -51,9 +52,7 @@ def compile_head(
     # Rung r of an output fires when the weighted spikes exceed needed[output, r].
     needed = low + span * (np.arange(rungs) + 0.5) / rungs - intercept[:, None]
 
-    # The largest scale at which both weights and biases fit. The input is twice the weights' sum.
-    largest = max(np.abs(weights).max() / MAX_WEIGHT, 2 * np.abs(needed).max() / (MAX_BIAS - 1))
-    scale = 1 / max(largest, np.finfo(np.float32).tiny)
+    scale = _largest_scale(weights, needed)
     integers = np.rint(weights * scale).astype(np.int8)
     # What rounding the weights adds on average goes into the bias.
     drift = raster.mean(axis=0) @ (integers - weights * scale)
@@ -61,6 +60,18 @@ def compile_head(
     synapses = Synapses.from_dense(np.repeat(integers, rungs, axis=1))
     layer = LifLayer("output", synapses, threshold=1, bias=bias.astype(int).ravel())
     return layer, Readout(float(span / rungs), np.full(len(intercept), low, float))
+
+
+def _largest_scale(weights: np.ndarray, needed: np.ndarray) -> float:
+    """At which weights and biases fit, and no pattern of spikes overflows the accumulator."""
+    one_sign = max(np.maximum(sign * weights, 0).sum(axis=0).max() for sign in (1, -1))
+    # The input is twice the weights' sum, and rounding may add a half to each weight.
+    shares_of_limits = (
+        np.abs(weights).max() / MAX_WEIGHT,
+        2 * np.abs(needed).max() / (MAX_BIAS - 1),
+        2 * one_sign / (_MAX_INPUT - len(weights)),
+    )
+    return 1 / max(*shares_of_limits, np.finfo(np.float32).tiny)
 
 
 def _shortest_ladder(values: np.ndarray, steps: int, tolerance: float) -> tuple[float, float, int]:
