@@ -80,7 +80,7 @@ class RateNetwork:
         return hidden @ self.decoders + self.intercept
 
     def mean_logits(self, spikes: Spikes, spans: np.ndarray, spiking: bool) -> np.ndarray:
-        """Feed ``spikes`` through the synapse to rate or spiking neurons; average over each span."""
+        """The mean over each span, with ``spikes`` fed to rate neurons or to spiking ones."""
         if spikes.n_sources != len(self.weights):
             raise GraphError(f"the network has {len(self.weights)} inputs, not {spikes.n_sources}")
         neurons = self.neurons

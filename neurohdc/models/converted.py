@@ -1,7 +1,6 @@
 """From a network trained as rates to an integer graph, for every kind that NengoDL trains."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from ..backends import get_backend
 from ..compiler.head import compile_head
 from ..compiler.rate_network import RateNetwork
 from ..data.windows import Cases, Windows
-from ..errors import InputError
 from ..graph import Graph, Layer, Spikes
 from ..storage import State
 from .base import SpikingClassifier
@@ -50,13 +48,11 @@ class ConvertedClassifier(SpikingClassifier):
         """The trained network's answer. ``before`` are the layers ahead of the hidden one."""
         return self.rate_network_.mean_logits(*_hidden_input(code, before, windows), spiking=False)
 
-    def _convert(
-        self, code: InputCode, before: Sequence[Layer], windows: Windows, rng: np.random.Generator
-    ) -> None:
+    def _convert(self, code: InputCode, before: Sequence[Layer], windows: Windows) -> None:
         """Set ``network_``. Some training windows calibrate it; their labels are not used."""
         trained = self.rate_network_
         count = _CALIBRATION_SAMPLES // int(windows.lengths.mean()) + _FEWEST_CALIBRATION_CASES
-        some = windows[rng.permutation(len(windows))[:count]]
+        some = windows[np.random.default_rng(0).permutation(len(windows))[:count]]
         some = some.separated(lead_in=round(_SETTLING_SYNAPSES * trained.neurons.synapse))
         wanted = self._rate_logits(code, before, some)
 
@@ -79,14 +75,6 @@ class ConvertedClassifier(SpikingClassifier):
             _LADDER_TOLERANCE * (theirs.std() or 1.0),
         )
         self.network_ = SpikingNetwork.for_both_targets(code, (*layers, output), readout)
-
-    def _check_settings(self, **limits: tuple[float, float]) -> None:
-        """Each named setting must lie in its range, and be whole if the range starts so."""
-        for name, (low, high) in limits.items():
-            value, whole = getattr(self, name), isinstance(low, int)
-            if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
-                what = "a whole number" if whole else "a number"
-                raise InputError(f"{name} must be {what} from {low:g} to {high:g}, not {value!r}")
 
     def _fitted_state(self) -> State:
         trained = {"rate_network": self.rate_network_.to_state(), "losses": self.losses_}

@@ -13,6 +13,9 @@ from .nengo_dl_training import Examples, Schedule, drop_out, import_nengo_dl, tr
 from .network import InputCode
 from .rate_code import MEMBRANE, MOST_STEPS, TYPICAL_RATE, RateCode, input_rates
 from .scaling import Scaling
+from .settings import check_below_one, check_counts, check_positive
+
+_MOST_OF_A_SIZE = 2**14
 
 
 class HDCSNNClassifier(ConvertedClassifier):
@@ -23,7 +26,7 @@ class HDCSNNClassifier(ConvertedClassifier):
 
     Parameters
     ----------
-    dim, scale
+    dim, scale, time
         Of the `FHRREncoder`. There is one input neuron for each dimension, on the host.
     hidden
         LIF neurons on the chip.
@@ -39,6 +42,7 @@ class HDCSNNClassifier(ConvertedClassifier):
         self,
         dim: int = 2048,
         scale: float = 6,
+        time: str = "random",
         hidden: int = 1000,
         steps: int = 30,
         dropout: float = 0.5,
@@ -50,6 +54,7 @@ class HDCSNNClassifier(ConvertedClassifier):
     ) -> None:
         self.dim = dim
         self.scale = scale
+        self.time = time
         self.hidden = hidden
         self.steps = steps
         self.dropout = dropout
@@ -60,17 +65,13 @@ class HDCSNNClassifier(ConvertedClassifier):
         self.random_state = random_state
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        self._check_settings(
-            dim=(1, 2**14),
-            hidden=(1, 2**13),
-            steps=(1, MOST_STEPS),
-            dropout=(0.0, 0.95),
-            epochs=(1, 10**5),
-            patience=(1, 10**5),
-            batch_size=(1, 2**14),
-            learning_rate=(1e-6, 1),
-        )
-        encoder = FHRREncoder(self.dim, self.scale, random_state=self.random_state).fit(windows)
+        check_counts(self, "dim", "hidden", "batch_size", most=_MOST_OF_A_SIZE)
+        check_counts(self, "steps", most=MOST_STEPS)
+        check_counts(self, "epochs", "patience")
+        check_below_one(self, "dropout")
+        check_positive(self, "learning_rate")
+        encoder = FHRREncoder(self.dim, self.scale, self.time, random_state=self.random_state)
+        encoder.fit(windows)
         import_nengo_dl()
         vectors = encoder.transform(windows)
         code = RateCode(encoder.encoder_, Scaling.fit([vectors]), self.steps)
@@ -85,13 +86,20 @@ class HDCSNNClassifier(ConvertedClassifier):
             mean=kept * rates.mean(axis=0),
             scale=np.full(self.dim, 1 / TYPICAL_RATE, np.float32),
         )
+        batches = max(round(len(labels) / self.batch_size), 1)
         schedule = Schedule(
-            "RMSprop", self.learning_rate, self.batch_size, self.epochs, self.patience
+            "RMSprop", self.learning_rate, self.batch_size, batches, self.epochs, self.patience
         )
         self.rate_network_, self.losses_ = train_rate_network(
-            examples, self.hidden, Neurons(MEMBRANE), TYPICAL_RATE, schedule, rng
+            examples,
+            len(self.classes_),
+            self.hidden,
+            Neurons(MEMBRANE),
+            TYPICAL_RATE,
+            schedule,
+            rng,
         )
-        self._convert(code, (), windows, np.random.default_rng(self.random_state))
+        self._convert(code, (), windows)
 
     def _rate_logits(
         self, code: InputCode, before: Sequence[Layer], windows: Windows

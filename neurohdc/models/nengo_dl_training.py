@@ -26,6 +26,7 @@ class Schedule:
     optimizer: str
     learning_rate: float
     batch_size: int
+    batches_per_epoch: int
     epochs: int
     patience: int
 
@@ -59,6 +60,7 @@ def import_nengo_dl() -> Any:
 
 def train_rate_network(
     examples: Examples,
+    n_classes: int,
     hidden: int,
     neurons: Neurons,
     typical_rate: float,
@@ -73,7 +75,6 @@ def train_rate_network(
     cases = min(schedule.batch_size, len(examples.labels))
     batches = _batches(examples, cases, rng)
     first = next(batches)
-    n_classes = int(examples.labels.max()) + 1
     net = _network(len(examples.mean), hidden, n_classes, neurons, typical_rate, rng)
 
     with seeded_tensorflow(rng) as tf, warnings.catch_warnings():
@@ -100,7 +101,7 @@ def train_rate_network(
 
             history = simulator.fit(
                 (batch for batch in chain([first], batches)),
-                steps_per_epoch=round(len(examples.labels) / cases),
+                steps_per_epoch=schedule.batches_per_epoch,
                 epochs=schedule.epochs,
                 verbose=0,
                 callbacks=[
