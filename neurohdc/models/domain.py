@@ -5,6 +5,8 @@ Only the widened extremes of window statistics are kept: no sample, time or plac
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -18,6 +20,7 @@ UNKNOWN = "unknown"
 """The label of a window or a trip that a model declines to judge."""
 HANDLED = "the phone is being held or moved"
 
+_STATISTICS = 4
 _KM_PER_HOUR = 3.6
 _PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
@@ -31,54 +34,23 @@ _WIDEST_MARGIN = 5
 _TOO_STEADY = 10
 
 
-@dataclass(frozen=True, eq=False)
-class Statistics:
-    """Of some windows: each array has one row for each."""
+class _Statistics(NamedTuple):
+    """Names for the parts of what `summarise` gives."""
 
     handled: np.ndarray
     missing: np.ndarray
     channel_means: np.ndarray
-    channel_spreads: np.ndarray
+    lulls: np.ndarray
+    overflows: np.ndarray
     means: np.ndarray
     spreads: np.ndarray
 
     @classmethod
-    def of_signals(cls, signals: np.ndarray, spans: np.ndarray, n_features: int) -> "Statistics":
-        """A float32 row of ``signals`` holds the features, their channels, and the handled flag."""
-        return cls._split(_summarise(signals, spans), n_features)
-
-    @classmethod
-    def of(cls, framing: Framing, cut: TripWindows) -> "Statistics":
-        channels, n_features = needed_channels(framing.features), len(framing.features)
-        summary = np.empty((3, len(cut), n_features + len(channels) + 1))
-        for trip, own, first in _by_trip(cut):
-            signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)
-            signals[:, :n_features] = cut.windows.samples[first : first + len(signals)]
-            with np.errstate(over="ignore"):
-                for column, name in enumerate(channels, n_features):
-                    signals[:, column] = trip.channels[name]
-            if trip.handled is not None:
-                signals[:, -1] = trip.handled
-            summary[:, own] = _summarise(signals, cut.windows.spans[own] - first)
-        return cls._split(summary, n_features)
-
-    @classmethod
-    def _split(cls, summary: np.ndarray, n: int) -> "Statistics":
-        missing, means, spreads = summary
-        own = slice(n, -1)
-        return cls(
-            means[:, -1],
-            missing[:, own],
-            means[:, own],
-            spreads[:, own],
-            means[:, :n],
-            spreads[:, :n],
-        )
-
-    def speeds(self, column: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each window's mean speed, and that less one standard deviation, which shows a stop."""
-        mean = self.channel_means[:, column]
-        return mean, mean - self.channel_spreads[:, column]
+    def of(cls, summary: np.ndarray, n_features: int) -> "_Statistics":
+        missing, means, spreads, lulls = np.moveaxis(summary, -2, 0)
+        channels = [part[..., n_features:-1] for part in (missing, means, lulls)]
+        features = [part[..., :n_features] for part in (missing, means, spreads)]
+        return cls._make([means[..., -1], *channels, *features])
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +92,8 @@ class Domain:
 
     @classmethod
     def fit(cls, framing: Framing, cut: TripWindows) -> "Domain":
-        seen, channels = Statistics.of(framing, cut), needed_channels(framing.features)
+        seen = _Statistics.of(_summarise_trips(framing, cut), len(framing.features))
+        channels = needed_channels(framing.features)
         trips = [cut.trips[index] for index in np.unique(cut.trip)]
         rate = min(framing.rate, *(trip.recorded_rate or trip.rate for trip in trips))
         separate_windows = cut.windows.covered.sum() / cut.windows.lengths.mean()
@@ -131,7 +104,8 @@ class Domain:
 
         speed = None
         if "speed" in channels and set(channels) <= set(CHANNEL_UNITS):
-            mean, lull = seen.speeds(channels.index("speed"))
+            column = channels.index("speed")
+            mean, lull = seen.channel_means[:, column], seen.lulls[:, column]
             if not np.isnan(mean).all():
                 ends = np.array([np.nanmin(mean), np.nanmax(mean), np.nanmin(lull)])
                 speed = ends + np.abs(ends) * _SPEED_MARGIN * margin * np.array([-1, 1, -1])
@@ -154,7 +128,7 @@ class Domain:
 
     def reasons(self, cut: TripWindows) -> np.ndarray:
         """For each window, why the model declines to judge it, or "" if it does not."""
-        reasons = self.judge(Statistics.of(self.framing, cut))
+        reasons = self.judge(_summarise_trips(self.framing, cut))
         for trip, own, _ in _by_trip(cut):
             if too_slow := self.rate_reason(trip):
                 reasons[own] = too_slow
@@ -167,37 +141,45 @@ class Domain:
             return ""
         return f"sampled at {recorded:.3g} Hz, but the model needs {self.rate:.3g} Hz or more"
 
-    def judge(self, seen: Statistics) -> np.ndarray:
-        """`reasons`, as far as the values tell. The plainest cause is the one that is named."""
-        reasons = np.full(len(seen.handled), "", object)
+    def judge(self, summary: np.ndarray) -> np.ndarray:
+        """`reasons`, as far as `summarise` tells. The plainest cause is the one that is named."""
+        columns, signs, limits, texts = self._checks
+        breaches = summary.reshape(len(summary), -1).take(columns, axis=1) * signs > limits
+        return texts[breaches.argmax(axis=1)]
 
-        def blame(breaches: np.ndarray, names: list[str], reason: str) -> None:
-            if breaches.any():
-                fresh = breaches.any(axis=1) & (reasons == "")
-                texts = np.array([reason.format(name) for name in names], object)
-                reasons[fresh] = texts[breaches[fresh].argmax(axis=1)]
-
-        channels = self.channels
-        blame(seen.handled[:, None] > self.handled, [""], HANDLED)
-        blame(seen.missing > self.missing, channels, "{} has no value for most of the window")
+    @cached_property
+    def _checks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """In order: a place in a window's summary, 1 for an upper limit or -1, limit, reason."""
+        channels, n_features = self.channels, len(self.framing.features)
+        places = np.arange(_STATISTICS * (n_features + len(channels) + 1))
+        at = _Statistics.of(places.reshape(_STATISTICS, -1), n_features)
+        checks = [(at.handled, 1, self.handled, HANDLED)]
+        for column, limit, name in zip(at.missing, self.missing, channels, strict=True):
+            checks.append((column, 1, limit, f"{name} has no value for most of the window"))
         if self.speed is not None:
             low, high, lowest_lull = self.speed.tolist()
-            mean, lull = seen.speeds(channels.index("speed"))
-            slow = mean[:, None] < [min(_PARKED, low), min(_WALKING, low), low]
-            blame(
-                np.column_stack([slow, lull < lowest_lull, mean > high]),
-                ["parked", "walking or crawling", "slow traffic", "stop and go", "too fast"],
-                f"{{}}; the model knows {low * _KM_PER_HOUR:.0f} to {high * _KM_PER_HOUR:.0f} km/h",
-            )
-        names = [feature.channel for feature in self.framing.features]
-        for breaches, how in (
-            (~(seen.spreads <= self.spreads[1]), "varies far more"),
-            (seen.means > self.means[1], "is far higher"),
-            (seen.means < self.means[0], "is far lower"),
-            (seen.spreads < self.spreads[0], "hardly varies"),
+            mean, lull = (part[channels.index("speed")] for part in (at.channel_means, at.lulls))
+            known = f"the model knows {low * _KM_PER_HOUR:.0f} to {high * _KM_PER_HOUR:.0f} km/h"
+            checks += [
+                (mean, -1, min(_PARKED, low), f"parked; {known}"),
+                (mean, -1, min(_WALKING, low), f"walking or crawling; {known}"),
+                (mean, -1, low, f"slow traffic; {known}"),
+                (lull, -1, lowest_lull, f"stop and go; {known}"),
+                (mean, 1, high, f"too fast; {known}"),
+            ]
+        for columns, sign, limits, how in (
+            (at.spreads, 1, self.spreads[1], "varies far more"),
+            (at.means, 1, self.means[1], "is far higher"),
+            (at.means, -1, self.means[0], "is far lower"),
+            (at.overflows, 1, 0 * self.means[0], "is far too large"),
+            (at.spreads, -1, self.spreads[0], "hardly varies"),
         ):
-            blame(breaches, names, f"unlike the training data: {{}} {how}")
-        return reasons
+            for column, limit, feature in zip(columns, limits, self.framing.features, strict=True):
+                reason = f"unlike the training data: {feature.channel} {how}"
+                checks.append((column, sign, limit, reason))
+        checks.append((at.handled, 1, -1, ""))  # always true
+        columns, signs, limits, texts = map(np.array, zip(*checks, strict=True))
+        return columns, signs, signs * limits, texts.astype(object)
 
     def to_state(self) -> State:
         return {name: value for name, value in asdict(self).items() if name != "framing"}
@@ -206,6 +188,21 @@ class Domain:
 def required_channels(framing: Framing) -> list[str]:
     """Those that need a value. For the others, having none means something: nobody is ahead."""
     return needed_channels([feature for feature in framing.features if feature.missing is None])
+
+
+def _summarise_trips(framing: Framing, cut: TripWindows) -> np.ndarray:
+    channels, n_features = needed_channels(framing.features), len(framing.features)
+    summary = np.empty((len(cut), _STATISTICS, n_features + len(channels) + 1))
+    for trip, own, first in _by_trip(cut):
+        signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)
+        signals[:, :n_features] = cut.windows.samples[first : first + len(signals)]
+        with np.errstate(over="ignore"):
+            for column, name in enumerate(channels, n_features):
+                signals[:, column] = trip.channels[name]
+        if trip.handled is not None:
+            signals[:, -1] = trip.handled
+        summary[own] = summarise(signals, cut.windows.spans[own] - first)
+    return summary
 
 
 def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:
@@ -217,15 +214,18 @@ def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _summarise(signals: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """For each span and column: the share without a value, the mean and the standard deviation.
+def summarise(signals: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Four statistics of each column in each span, shaped (spans, 4, columns).
 
-    Each span is summed on its own, so a stream gets the very same numbers as a whole trip.
+    A float32 row of ``signals`` holds the features, their channels, and the handled flag. The
+    statistics are the share without a value, the mean, the standard deviation, and the lull: the
+    mean less that, which shows a stop. Each span is summed on its own, so a stream gets the very
+    same numbers as a whole trip.
     """
     width = signals.shape[1]
-    summary = np.zeros((3, len(spans), width))
+    summary = np.zeros((len(spans), _STATISTICS, width))
     for span in range(len(spans)):
-        counts, sums, squares = summary[0, span], summary[1, span], summary[2, span]
+        counts, sums, squares = summary[span, 0], summary[span, 1], summary[span, 2]
         start, stop = spans[span, 0], spans[span, 1]
         # Sums run from the first value, or a large offset would swallow a small spread.
         origin = np.zeros(width)
@@ -244,5 +244,6 @@ def _summarise(signals: np.ndarray, spans: np.ndarray) -> np.ndarray:
             mean = sums[i] / counts[i]
             squares[i] = np.sqrt(max(squares[i] / counts[i] - mean * mean, 0.0))
             sums[i] = origin[i] + mean
+            summary[span, 3, i] = sums[i] - squares[i]
             counts[i] = 1 - counts[i] / (stop - start)
     return summary

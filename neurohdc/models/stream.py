@@ -11,7 +11,7 @@ from ..backends.fast import Simulation
 from ..compiler.level_code import LevelCode
 from ..data.conditioning import Conditioner
 from ..errors import InputError
-from .domain import Statistics
+from .domain import summarise
 from .network import softmax
 from .style import Decision, StyleModel
 
@@ -162,8 +162,7 @@ class Stream:
         reason = ""
         if self._domain is not None:
             span = np.array([[self._filled - steps, self._filled]])
-            seen = Statistics.of_signals(self._recent, span, self._n_features)
-            reason = self._domain.judge(seen)[0]
+            reason = self._domain.judge(summarise(self._recent, span))[0]
         chances = softmax(self.model.network.readout(spikes[None], np.array([steps])))[0].tolist()
         return Decision.of(start, start + steps / self._rate, self.model.classes, chances, reason)
 

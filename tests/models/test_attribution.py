@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from neurohdc import Recipe, Trip
+from neurohdc.graph import LifLayer, Synapses
 
 
 def planted(rng, label, is_case):
@@ -25,3 +28,18 @@ def test_the_channel_that_makes_a_class_gets_the_credit(is_case):
         shares = {key: values[prediction.labels == name].mean() for key, values in evidence.items()}
         assert shares[name] > 0.5
         assert abs(shares["c"]) < 0.1
+
+
+def test_a_hidden_layer_that_only_relays_changes_nothing(model, trips):
+    encoder, head = model.network.graph().layers
+    same = Synapses.from_dense(100 * np.eye(encoder.size, dtype=np.int8))
+    relay = LifLayer("relay", same, threshold=100, bias=np.zeros(encoder.size, int))
+    network = model.network
+    deeper = network.for_both_targets(network.code, (encoder, relay, head), network.readout)
+    prediction = model.predict(trips[:2])
+    expected, found = (
+        model.evidence(prediction),
+        replace(model, classifier=deeper).evidence(prediction),
+    )
+    # Only the few neurons that are silent for a whole window are left out.
+    assert np.abs(np.subtract(list(found.values()), list(expected.values()))).mean() < 0.02
