@@ -1,12 +1,10 @@
 """The main job, on the real recordings."""
 
-from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from neurohdc import Recipe, evaluate
-from neurohdc.evaluation.scoring import weighted_f1
+from neurohdc.evaluation.accuracy import f1_after_resets
 from neurohdc.evaluation.verification import verify
 
 
@@ -24,12 +22,7 @@ def test_unseen_drivers_and_their_cost(evaluation):
 
 
 def test_resetting_the_network_two_seconds_before_each_window_changes_little(evaluation):
-    labels = []
-    for fold in evaluation.folds:
-        cut = fold.prediction.cut
-        reset = replace(cut, windows=cut.windows.separated(lead_in=20))
-        labels.append(fold.model.predict_windows(reset).labels)
-    assert abs(weighted_f1(evaluation.truth, np.concatenate(labels)) - evaluation.f1) < 0.005
+    assert abs(f1_after_resets(evaluation) - evaluation.f1) < 0.005
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,17 @@
+"""Renew results/accuracy.json: python benchmarks/accuracy.py UAH-DRIVESET-v1 UEA_FOLDER."""
+
+import sys
+from pathlib import Path
+
+from neurohdc import read_trips
+from neurohdc.evaluation.accuracy import archive_scores, driving_scores
+from neurohdc.evaluation.records import machine, save_json
+
+if __name__ == "__main__":
+    trips, archive, *out = map(Path, sys.argv[1:])
+    results = {
+        **machine("aeon"),
+        "driving": driving_scores(read_trips(trips)),
+        "archive": archive_scores(archive),
+    }
+    save_json(out[0] if out else Path(__file__).parent / "results" / "accuracy.json", results)
