@@ -27,7 +27,7 @@ _RESET_SECONDS = 2
 
 
 def f1_after_resets(evaluation: Evaluation) -> float:
-    """The F1 if the network is reset 2 s before each window, so that it cannot remember the trip."""
+    """The F1 if the network is reset 2 s before each window, and so cannot remember the trip."""
     labels = []
     for fold in evaluation.folds:
         cut, lead_in = fold.prediction.cut, round(_RESET_SECONDS * fold.model.framing.rate)
