@@ -11,12 +11,13 @@ import numpy as np
 from ..errors import InputError
 from ..parallel import thread_map, worker_count
 from .algebra import fractional_bind, permute, random_vectors
-from .series_kernels import TILE, encode_spans
+from .lanes import LANES
+from .series_kernels import GRID_RADIANS, aligned_rows, encode_spans
 
 TIME_CODES = ("random", "power", "none")
 
 _MOST_TIME_ANGLES = 2**26
-_TERMS_WORTH_A_THREAD = 2**23
+_VALUES_WORTH_A_THREAD, _VALUES_IN_A_PART = 2**12, 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,36 +93,48 @@ class SeriesCodebook:
         ``out`` gets angles; shaped (spans, 2 * dim), the real and then the imaginary parts.
         ``unit_steps`` reduces each M_t to its angles.
         """
+        if samples.shape[1] != len(self.sensors):
+            raise InputError(f"expected {len(self.sensors)} channels, not {samples.shape[1]}")
         lengths = spans[:, 1] - spans[:, 0]
-        sensors, base = self._turns
-        time = self._time_phasors(int(lengths.max()))
-        order = np.argsort(spans[:, 0], kind="stable")
-        terms = int(lengths.sum()) * sensors.size
-        threads = min(worker_count(jobs), terms // _TERMS_WORTH_A_THREAD + 1)
+        tiles = *self._tiles, self._time_tiles(int(lengths.max()))
+        values = min(int(lengths.sum()), len(samples)) * len(self.sensors)
+        threads = min(worker_count(jobs), values // _VALUES_WORTH_A_THREAD + 1)
+        parts = min(threads * -(-values // (threads * _VALUES_IN_A_PART)), len(spans))
 
         def encode_part(cases: np.ndarray) -> None:
-            encode_spans(samples, spans, cases, sensors, base, time, unit_steps, self.dim, out)
+            encode_spans(samples, spans, cases, self._grid, tiles, unit_steps, self.dim, out)
 
-        thread_map(encode_part, np.array_split(order, threads), threads)
+        order = np.argsort(spans[:, 0], kind="stable")
+        thread_map(encode_part, np.array_split(order, parts), threads)
 
     @cached_property
-    def _turns(self) -> tuple[np.ndarray, np.ndarray]:
-        return _tiled(self.sensors / (2 * np.pi)), _tiled(self.base / (2 * np.pi))
+    def _grid(self) -> float:
+        return GRID_RADIANS / max(float(np.abs(self.base).max()), GRID_RADIANS)
 
-    def _time_phasors(self, steps: int) -> np.ndarray:
-        """Shaped (tiles, steps or more, 2, TILE). They are kept, as they cost more than a case."""
-        phasors = self.__dict__.get("_phasors")
-        if phasors is None or phasors.shape[1] < steps:
-            angles = _tiled(self.time_vectors(steps))
-            phasors = self.__dict__["_phasors"] = np.stack([np.cos(angles), np.sin(angles)], axis=2)
-        return phasors
+    @cached_property
+    def _tiles(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first two arrays that `encode_spans` takes."""
+        step, rests = self.base * self._grid, np.linspace(-0.5, 0.5, 33)
+        fit = np.polynomial.polynomial.polyfit(rests, np.exp(1j * np.outer(rests, step)), 2)
+        factors = np.array([step / (2 * np.pi), fit[0].real, fit[1].imag, fit[2].real])
+        return _tiled(self.sensors / (2 * np.pi)), _tiled(factors)
+
+    def _time_tiles(self, steps: int) -> np.ndarray:
+        """The third, for ``steps`` or more. It is kept, as it costs more than encoding a case."""
+        tiles = self.__dict__.get("_longest_time_tiles")
+        if tiles is None or tiles.shape[1] < 2 * steps:
+            angles = self.time_vectors(steps).astype(np.float32)
+            phasors = np.stack([np.cos(angles), np.sin(angles)], axis=1).reshape(-1, self.dim)
+            tiles = self.__dict__["_longest_time_tiles"] = _tiled(phasors)
+        return tiles
 
 
-def _tiled(vectors: np.ndarray) -> np.ndarray:
-    """From (..., dim) to float32 (tiles, ..., TILE), padded with zeros."""
-    padded = np.pad(vectors, [(0, 0)] * (vectors.ndim - 1) + [(0, -vectors.shape[-1] % TILE)])
-    tiles = padded.reshape(*vectors.shape[:-1], -1, TILE)
-    return np.ascontiguousarray(np.moveaxis(tiles, -2, 0), np.float32)
+def _tiled(rows: np.ndarray) -> np.ndarray:
+    """From (rows, dim) to float32 (tiles, rows, LANES), padded with zeros."""
+    padded = np.pad(rows, [(0, 0), (0, -rows.shape[1] % LANES)])
+    tiles = aligned_rows(padded.size // LANES).reshape(-1, len(rows), LANES)
+    tiles[:] = padded.reshape(len(rows), -1, LANES).swapaxes(0, 1)
+    return tiles
 
 
 def _check_size(steps: int, dim: int) -> None:

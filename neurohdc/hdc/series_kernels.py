@@ -1,43 +1,40 @@
 """The inner loops of `SeriesCodebook.encode`.
 
-Phases are in turns, so that reducing them is one rounding. Sine, cosine and arctangent are
-minimax polynomials, which vectorise where the C library's functions do not. The dimensions are
-taken a tile at a time, so that a window's M_t stay in the cache.
+A term of M_t is exp(i(SENSOR + b·v)), where b is a scaled angle of BASE. Write v as a point of a
+fine grid plus a rest r. The term at each grid point that occurs is computed once, into a table.
+What remains is exp(i·b·r), which is p0 + i·p1·r + p2·r² to about 3e-5 over all b. The p
+depend on the dimension alone, so they come out of the sum over the channels, and each term costs
+one look-up and six additions in place of a sine and a cosine.
+
+The dimensions are taken a tile of `LANES` at a time, and the table holds 16-bit integers, so that
+it stays in the cache.
 """
+
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-TILE = 128
+from .lanes import LANES, load, pack, rint, sqrt, store, unpack, zeros
+
+GRID_RADIANS = 0.3
+"""How far the fastest dimension turns from one grid point to the next."""
 
 _f = np.float32
-# Lowest power first. Largest errors: 6e-6 and 4e-5 within half a turn, and 2e-6 from 0 to 1.
+# Minimax polynomials, lowest power first. Sine and cosine take up to half a turn, and err by 6e-6
+# and 8e-7; the arctangent takes 0 to 1, and errs by 2e-6.
 _SINE = tuple(map(_f, (6.28305578, -41.3312128, 81.3667894, -74.477845, 32.7810788)))
-_COSINE = tuple(map(_f, (0.999959791, -19.7310405, 64.6733999, -82.4033058, 45.6459812)))
+_COSINE = tuple(
+    map(_f, (0.999999222, -19.7389825, 64.9287255, -85.2723821, 58.793959, -21.0766368))
+)
 _ARCTANGENT = tuple(
     map(_f, (0.999977216, -0.332622758, 0.193539916, -0.116425268, 0.0526459733, -0.0117185745))
 )
+_FULL_SCALE = _f(2**15 - 2)
 _TINY = _f(1e-30)
+_REMEMBERED_POINTS = 2**15
 
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-
-
-@_kernel
-def _polynomial(coefficients: tuple, x: np.float32) -> np.float32:
-    total = coefficients[-1]
-    for power in range(len(coefficients) - 2, -1, -1):
-        total = total * x + coefficients[power]
-    return total
-
-
-@_kernel
-def _angle(real: np.float32, imaginary: np.float32) -> np.float32:
-    x, y = abs(real), abs(imaginary)
-    ratio = min(x, y) / (max(x, y) + _TINY)
-    angle = ratio * _polynomial(_ARCTANGENT, ratio * ratio)
-    angle = _f(np.pi / 2) - angle if y > x else angle
-    angle = _f(np.pi) - angle if real < 0 else angle
-    return -angle if imaginary < 0 else angle
 
 
 @_kernel
@@ -45,53 +42,160 @@ def encode_spans(
     samples: np.ndarray,
     spans: np.ndarray,
     cases: np.ndarray,
-    sensors: np.ndarray,
-    base: np.ndarray,
-    time: np.ndarray,
+    grid: float,
+    tiles: tuple[np.ndarray, np.ndarray, np.ndarray],
     unit_steps: bool,
     dim: int,
     out: np.ndarray,
 ) -> None:
-    """Encode ``cases``, which index ``spans`` and ``out``, and are sorted by their start."""
-    depth = time.shape[1]
-    recent = np.empty((depth, 2, TILE), np.float32)
-    total = np.empty((2, TILE), np.float32)
-    for tile in range(len(base)):
-        first = tile * TILE
-        width = min(TILE, dim - first)
-        computed = 0
-        for case in cases:
-            start, stop = spans[case, 0], spans[case, 1]
-            for row in range(max(computed, start), stop):
-                slot = row % depth
-                for d in range(TILE):
-                    recent[slot, 0, d] = recent[slot, 1, d] = 0
-                for channel in range(samples.shape[1]):
-                    value = samples[row, channel]
-                    for d in range(TILE):
-                        phase = value * base[tile, d] + sensors[tile, channel, d]
-                        phase -= np.rint(phase)
-                        recent[slot, 0, d] += _polynomial(_COSINE, phase * phase)
-                        recent[slot, 1, d] += phase * _polynomial(_SINE, phase * phase)
-                if unit_steps:
-                    for d in range(TILE):
-                        x, y = recent[slot, 0, d], recent[slot, 1, d]
-                        gain = _f(1) / np.sqrt(x * x + y * y + _TINY)
-                        recent[slot, 0, d], recent[slot, 1, d] = x * gain, y * gain
-            computed = max(computed, stop)
+    """Encode ``cases``, which index ``spans`` and ``out``, and are sorted by their start.
 
-            total[:] = 0
-            for step in range(stop - start):
-                slot = (start + step) % depth
-                for d in range(TILE):
-                    x, y = recent[slot, 0, d], recent[slot, 1, d]
-                    cos, sin = time[tile, step, 0, d], time[tile, step, 1, d]
-                    total[0, d] += x * cos - y * sin
-                    total[1, d] += x * sin + y * cos
-            if out.shape[1] == dim:
-                angles = out[case, first : first + width]
-                for d in range(width):
-                    angles[d] = _angle(total[0, d], total[1, d])
-            else:
-                out[case, first : first + width] = total[0, :width]
-                out[case, dim + first : dim + first + width] = total[1, :width]
+    ``tiles`` has three arrays shaped (tiles, rows, LANES). Their rows are: each SENSOR in turns;
+    b in turns for a grid step, then p0, p1 and p2; and each TIME's cosine and sine in turn.
+    """
+    sensors, factors, time = tiles
+    own_spans, rows, rests, points = _onto_grid(samples, spans[cases], grid)
+    table = aligned_rows(len(points))
+    depth = 1
+    while 2 * depth < time.shape[1]:
+        depth *= 2
+    recent, totals = aligned_rows(2 * depth), np.empty((2, len(cases), LANES), np.float32)
+    for tile in range(len(sensors)):
+        _fill_table(points, sensors[tile], load(factors[tile], 0), table)
+        _bundle(
+            own_spans, rows, rests, table, factors[tile], time[tile], unit_steps, recent, totals
+        )
+        if out.shape[1] == dim:
+            _to_angles(totals[0].ravel(), totals[1].ravel())
+        first = tile * LANES
+        for part in range(out.shape[1] // dim):
+            for index, case in enumerate(cases):
+                column = part * dim + first
+                if first + LANES <= dim:
+                    store(out[case, column:], 0, load(totals, part * len(cases) + index))
+                else:
+                    for lane in range(dim - first):
+                        out[case, column + lane] = totals[part, index, lane]
+
+
+@_kernel
+def _onto_grid(
+    samples: np.ndarray, spans: np.ndarray, grid: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Gather the samples in ``spans``, each once.
+
+    Returns the spans among those; for each value its entry in the table, and its r and r² in
+    grid steps; and the channel and the grid point of each entry of the table.
+    """
+    channels = samples.shape[1]
+    own_spans, count, done = np.empty_like(spans), 0, 0
+    for index, (start, stop) in enumerate(spans):
+        own_spans[index, 0] = count - max(done - start, 0)
+        own_spans[index, 1] = own_spans[index, 0] + stop - start
+        count, done = max(count, own_spans[index, 1]), max(done, stop)
+
+    rows, rests = np.empty((count, channels), np.uint32), np.empty((count, channels, 2), np.float32)
+    points, entries = np.empty((count * channels, 2), np.int64), 0
+    # A point that is forgotten gets a second entry, which does no harm.
+    remembered, done = np.full(_REMEMBERED_POINTS, -1, np.int32), 0
+    for index in range(len(spans)):
+        shift = spans[index, 0] - own_spans[index, 0]
+        for row in range(done, own_spans[index, 1]):
+            for channel in range(channels):
+                steps = min(max(samples[row + shift, channel] / grid, -1e15), 1e15)
+                point = np.int64(np.rint(steps))
+                slot = (point * channels + channel) % _REMEMBERED_POINTS
+                entry = remembered[slot]
+                if entry < 0 or points[entry, 0] != channel or points[entry, 1] != point:
+                    entry = remembered[slot] = entries
+                    points[entry, 0], points[entry, 1] = channel, point
+                    entries += 1
+                rows[row, channel] = entry
+                rests[row, channel, 0], rests[row, channel, 1] = steps - point, (steps - point) ** 2
+        done = max(done, own_spans[index, 1])
+    return own_spans, rows, rests, points[:entries]
+
+
+@_kernel
+def _fill_table(points: np.ndarray, sensors: np.ndarray, turns: Any, table: np.ndarray) -> None:
+    for entry in range(len(points)):
+        phase = _f(points[entry, 1]) * turns + load(sensors, points[entry, 0])
+        phase = phase - rint(phase)
+        sine = rint(_FULL_SCALE * phase * _polynomial(_SINE, phase * phase))
+        # The sine's bits stay under the cosine's when it is unpacked, so round with them there.
+        cosine = rint(_FULL_SCALE * _polynomial(_COSINE, phase * phase) - sine * _f(2**-16))
+        store(table, entry, pack(cosine, sine))
+
+
+@_kernel
+def _bundle(
+    spans: np.ndarray,
+    rows: np.ndarray,
+    rests: np.ndarray,
+    table: np.ndarray,
+    factors: np.ndarray,
+    time: np.ndarray,
+    unit_steps: bool,
+    recent: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """One tile of each C. The latest M_t are kept in the ring ``recent``, for the next span."""
+    unit = _f(2**-16) / _FULL_SCALE
+    p0, p1, p2 = unit * load(factors, 1), unit * load(factors, 2), unit * load(factors, 3)
+    ring, done = len(recent) - 1, 0
+    for index in range(len(spans)):
+        start, stop = spans[index, 0], spans[index, 1]
+        for sample in range(np.uint64(done), np.uint64(stop)):
+            x0 = y0 = x1 = y1 = x2 = y2 = zeros()
+            for channel in range(rows.shape[1]):
+                x, y = unpack(load(table, rows[sample, channel]))
+                rest, square = rests[sample, channel, 0], rests[sample, channel, 1]
+                x0, y0 = x0 + x, y0 + y
+                x1, y1 = x1 + rest * x, y1 + rest * y
+                x2, y2 = x2 + square * x, y2 + square * y
+            x, y = p0 * x0 - p1 * y1 + p2 * x2, p0 * y0 + p1 * x1 + p2 * y2
+            if unit_steps:
+                gain = _f(1) / sqrt(x * x + (y * y + _TINY))
+                x, y = x * gain, y * gain
+            slot = 2 * np.int64(sample) & ring
+            store(recent, slot, x)
+            store(recent, slot + 1, y)
+        done = max(done, stop)
+
+        x_cos = x_sin = y_cos = y_sin = zeros()
+        for step in range(stop - start):
+            slot = 2 * (start + step) & ring
+            x, y = load(recent, slot), load(recent, slot + 1)
+            cos, sin = load(time, 2 * step), load(time, 2 * step + 1)
+            x_cos, x_sin = x_cos + x * cos, x_sin + x * sin
+            y_cos, y_sin = y_cos + y * cos, y_sin + y * sin
+        store(totals, index, x_cos - y_sin)
+        store(totals, len(spans) + index, x_sin + y_cos)
+
+
+@_kernel
+def _to_angles(real: np.ndarray, imaginary: np.ndarray) -> None:
+    """Overwrite ``real``. Unlike the C library's arctangent, this vectorises."""
+    for i in range(len(real)):
+        x, y = abs(real[i]), abs(imaginary[i])
+        ratio = min(x, y) / (max(x, y) + _TINY)
+        angle = ratio * _polynomial(_ARCTANGENT, ratio * ratio)
+        angle = _f(np.pi / 2) - angle if y > x else angle
+        angle = _f(np.pi) - angle if real[i] < 0 else angle
+        real[i] = -angle if imaginary[i] < 0 else angle
+
+
+@_kernel
+def _polynomial(coefficients: tuple, x: Any) -> Any:
+    total = coefficients[-1] * x + coefficients[-2]
+    for power in range(len(coefficients) - 3, -1, -1):
+        total = total * x + coefficients[power]
+    return total
+
+
+@_kernel
+def aligned_rows(count: int) -> np.ndarray:
+    """Room for ``count`` rows, none of which straddles a cache line."""
+    room = np.empty((count + 1) * LANES, np.float32)
+    first = -np.int64(room.ctypes.data) // 4 % LANES
+    return room[first : first + count * LANES].reshape(count, LANES)

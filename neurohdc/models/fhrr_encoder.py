@@ -102,7 +102,7 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
     def transform(self, X: Cases) -> np.ndarray:
         """One hypervector for each case."""
         check_is_fitted(self)
-        if not _is_dense(X):
+        if not _can_be_cut(X):
             return self.encoder_(self._windows(X), jobs=self.n_jobs)
         out, done = np.empty((len(X), self.encoder_.width), np.float32), 0
         for batch in _batches(X, self.n_channels_):
@@ -123,15 +123,19 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
         self.encoder_ = HostEncoder.from_state(fitted)
 
 
-def _is_dense(X: Cases) -> bool:
-    return isinstance(X, np.ndarray) and X.ndim == 3 and X.size > 0
+def _can_be_cut(X: Cases) -> bool:
+    if isinstance(X, np.ndarray):
+        return X.ndim == 3 and X.size > 0
+    return isinstance(X, list) and len(X) > 0 and getattr(X[0], "size", 0) > 0
 
 
 def _batches(X: Cases, n_channels: int | None) -> Iterator[Windows]:
-    """The checked cases. A large array comes in parts, so that it is never copied whole."""
-    if not _is_dense(X):
+    """The checked cases. Many come in parts, so that they are never copied all at once."""
+    if isinstance(X, Windows) or not _can_be_cut(X):
         yield as_windows(X, n_channels).trimmed()
         return
     size = max(_VALUES_IN_A_BATCH // X[0].size, 1)
     for start in range(0, len(X), size):
-        yield as_windows(X[start : start + size], n_channels)
+        batch = as_windows(X[start : start + size], n_channels)
+        n_channels = batch.n_channels
+        yield batch
