@@ -1,0 +1,91 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ._data import Data, optional_data_options
+from ._jobs import jobs_options
+from ._options import FOLDER
+from ._output import json_option, origin, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from ..cluster import Workers
+
+
+@click.command("paper")
+@optional_data_options
+@click.option("--out", type=FOLDER, required=True, help="Gets results.json and report.html.")
+@click.option(
+    "--preset",
+    type=click.Choice(["quick", "short", "full"]),
+    help="quick is a smoke test, short takes half an hour of one core, and full trains as the "
+    "paper did, for weeks.  [default: short; quick without DATA]",
+)
+@click.option("--quick", is_flag=True, help="The same as --preset quick.")
+@click.option("--kind", "kinds", multiple=True, metavar="KIND", help="Only this; may be repeated.")
+@click.option("--cache", type=FOLDER, help="Keeps finished work.  [default: cache, under --out]")
+@jobs_options
+@json_option
+def command(
+    data: Data,
+    out: Path,
+    preset: str | None,
+    quick: bool,
+    kinds: tuple[str, ...],
+    cache: Path | None,
+    workers: Workers,
+    as_json: bool,
+) -> None:
+    """The tables of Schlegel et al. (2021), and the same models on unseen drivers.
+
+    DATA is UAH-DriveSet; without it, synthetic driving is used. Run it again to resume.
+    """
+    from ..data.synthetic import synthetic_trips
+    from ..evaluation.paper_bench import run_paper_benchmark
+    from ..evaluation.paper_plan import PRESETS
+    from ..evaluation.records import save_json
+    from ..report.paper import paper_page
+    from ..storage import write_text
+
+    if quick and preset not in (None, "quick"):
+        raise click.UsageError(f"give either --quick or --preset {preset}")
+    chosen = PRESETS[preset or ("short" if data.paths and not quick else "quick")]
+    if data.paths:
+        trips = data.read()
+    else:
+        trips = synthetic_trips(2, 1.5) if chosen.sparse else synthetic_trips()
+    if cache is None:
+        cache = out / "cache"
+        write_text(cache / ".gitignore", "*\n")
+
+    with progress_bar("Trials") as progress:
+        results = run_paper_benchmark(trips, chosen, cache.resolve(), kinds, workers, progress)
+    save_json(out / "results.json", results)
+    paper_page(results).save(out / "report.html")
+    if as_json:
+        print_json(results)
+    else:
+        _print(results)
+        click.echo(f"Wrote {out / 'results.json'} and {out / 'report.html'}")
+
+
+def _print(results: dict[str, Any]) -> None:
+    from ..report.paper import score_table, training_notes
+
+    for table, corner in (
+        ("I, per trip", "random split, standardised per trip"),
+        ("I, over all trips", "random split, standardised over all trips"),
+        ("drivers", "unseen drivers"),
+    ):
+        header, rows = score_table(results, table, corner)
+        if rows:
+            print_table(header, rows)
+            click.echo()
+    click.echo(
+        f"Weighted F1 on {origin(results['synthetic'])} data, with the paper's in brackets. The "
+        "random split rewards recognising the trip."
+    )
+    for note in training_notes(results):
+        click.echo(note)
