@@ -29,7 +29,7 @@ def in_km_per_hour(frame):
 
 
 def with_dates(frame):
-    moments = pd.Timestamp("2024-01-31 23:59") + pd.to_timedelta(frame.time, "s").round("ms")
+    moments = pd.Timestamp("2024-01-31 23:59") + pd.to_timedelta(frame.time, "s").dt.round("ms")
     return frame.assign(time=moments)
 
 
