@@ -56,7 +56,7 @@ def _nodes(nir: Any, layer: LifLayer) -> tuple[Any, Any]:
 
     current_leak = (layer.current_decay + 1) / 2**DECAY_BITS
     voltage_leak = layer.voltage_decay / 2**DECAY_BITS
-    # The chip adds its bias to the voltage. Here it passes through the current, and settles at that.
+    # The chip adds its bias to the voltage. Here it is the value at which the current settles.
     bias = layer.bias * 2.0 ** (layer.bias_exponent - INPUT_SHIFT) * current_leak
     synapses = nir.Affine(input_weights(layer).astype(np.float32), bias.astype(np.float32))
     # Half of the voltage's last bit higher, so that no importer's > or >= meets a tie.

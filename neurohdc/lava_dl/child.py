@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import signal
 import sys
 import threading
@@ -20,13 +21,14 @@ def _import_neurohdc() -> None:
     spec.loader.exec_module(sys.modules[spec.name])
 
 
-def _end_with_the_caller() -> None:
+def _end_with_the_caller(folder: Path) -> None:
     os.read(0, 1)
+    shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)
 
 
 def main(request: str, answer: str) -> None:
-    threading.Thread(target=_end_with_the_caller, daemon=True).start()
+    threading.Thread(target=_end_with_the_caller, args=[Path(request).parent], daemon=True).start()
     _import_neurohdc()
     storage = import_module("neurohdc.storage")
     try:

@@ -85,7 +85,9 @@ def test_snntorch_gives_the_same_labels_on_real_windows(real_model, tmp_path):
     write_nir(with_current, paths[1])
     spikes, spans = model.network.encode(windows)
     inputs = [asdict(spikes), asdict(random_spikes(0))]
-    answer = call(IMPORTERS, "run_snntorch", timeout=240, paths=list(map(str, paths)), inputs=inputs)
+    answer = call(
+        IMPORTERS, "run_snntorch", timeout=240, paths=list(map(str, paths)), inputs=inputs
+    )
 
     counts = np.array([answer["rasters"][0][start:stop].sum(axis=0) for start, stop in spans])
     theirs = model.network.readout(counts, windows.lengths).argmax(axis=1)
@@ -104,7 +106,9 @@ def step_nir(synapses, neurons, rows):
             voltage = voltage + STEP_SECONDS * neurons.r * drive
         else:
             if isinstance(neurons, nir.CubaLIF):
-                current = current + STEP_SECONDS / neurons.tau_syn * (neurons.w_in * drive - current)
+                current = current + STEP_SECONDS / neurons.tau_syn * (
+                    neurons.w_in * drive - current
+                )
                 drive = current
             tau = neurons.tau if isinstance(neurons, nir.LIF) else neurons.tau_mem
             voltage = voltage + STEP_SECONDS / tau * (neurons.v_leak - voltage + neurons.r * drive)
@@ -134,7 +138,10 @@ def test_nir_equations_give_the_same_rates(current_decay, voltage_decay, node):
     ("format_name", "graph", "reason"),
     [
         *((name, random_resonator_graph(0), "'bank': it holds resonators") for name in WRITERS),
-        *((name, one_layer(target="loihi1", refractory=3), "'odd': .*refractory") for name in WRITERS),
+        *(
+            (name, one_layer(target="loihi1", refractory=3), "'odd': .*refractory")
+            for name in WRITERS
+        ),
         ("NetX", one_layer([[100, -3]], exponent=1), "'odd': it has a weight of 400"),
         ("NetX", one_layer([[0, 0]]), "'odd': all of its weights are zero"),
         ("NetX", one_layer([[-32, -3]]), "'odd': it only inhibits"),

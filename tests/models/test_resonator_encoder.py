@@ -29,7 +29,9 @@ def float_sums(encoder, cases):
     for case in cases:
         values = (case.T - scaling.mean) / scaling.deviation
         steps = np.exp(1j * (book.sensors + values[:, :, None] * book.base)).sum(axis=1)
-        sums.append((steps * np.exp(1j * np.arange(len(steps))[:, None] * book.time[0])).sum(axis=0))
+        sums.append(
+            (steps * np.exp(1j * np.arange(len(steps))[:, None] * book.time[0])).sum(axis=0)
+        )
     return np.hstack([np.real(sums), np.imag(sums)])
 
 
@@ -98,7 +100,9 @@ def test_angles_and_storage(tmp_path):
     np.testing.assert_allclose(angles, np.arctan2(imaginary, real), atol=1e-5)
     assert (angles.dtype, len(encoder.get_feature_names_out())) == (np.float32, 32)
     encoder.save(tmp_path / "encoder.npz")
-    np.testing.assert_array_equal(ResonatorEncoder.load(tmp_path / "encoder.npz").transform(X), angles)
+    np.testing.assert_array_equal(
+        ResonatorEncoder.load(tmp_path / "encoder.npz").transform(X), angles
+    )
 
 
 def test_runs_of_any_size_give_the_same_vectors(monkeypatch):
