@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..evaluation.trip_results import Failure, TripResult
 
 _JSON_IN_MEMORY = 2**23
-_STRIP_LENGTH = 24
+_STRIP_LENGTH = 20  # fits beside a long name in 80 columns
 _MOST_ROWS = 200
 _MOST_SEGMENTS = 40
 _ABSTAINED = "."
