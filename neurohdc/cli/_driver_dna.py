@@ -28,8 +28,8 @@ dna_model_option = click.option(
 )
 rule_option = click.option(
     "--rule",
-    type=click.Choice(["fused", "likeness", "forest", "mixture", "either"]),
-    default="fused",
+    type=click.Choice(["likeness", "forest", "mixture", "either"]),
+    default="likeness",
     show_default=True,
     help="What decides. either is the published rule: the forest or the mixture.",
 )

@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..errors import InputError
 from .forest import IsolationForest
+from .likeness import Likeness, directions, unit
 from .mixture import Mixture
 
-DETECTORS = ("fused", "likeness", "forest", "mixture")
+DETECTORS = ("likeness", "forest", "mixture")
 """The columns of every array of scores."""
 RULES = (*DETECTORS, "either")
 """What decides. ``either`` is the published rule: the forest or the mixture says passenger."""
 FEWEST_TRIPS = 4
 
 _COHORT_TRIPS = 48
-_SHARPNESS = 4.0
-_SHARES_OF_FUSED = np.array([0.8, 0.0, 0.2])  # likeness, forest, mixture
-_KERNEL_SHARE_OF_GAP, _KERNEL_SHARE_OF_SPREAD = 0.45, 0.75
+_KERNEL_WIDTHS = (0.32, 0.5, 0.45)  # for each of DETECTORS
+_KERNEL_SHARE_OF_SPREAD = 0.6
 _MAD_TO_SIGMA = 1.4826
 _GRID_POINTS = 512
 _TINY = 1e-9
@@ -36,6 +37,10 @@ class Background:
         cohort = [trips[i].astype(np.float32) for i in rng.permutation(len(trips))[:_COHORT_TRIPS]]
         return cls(Mixture.fit(unit(np.concatenate(trips)), rng), cohort)
 
+    @cached_property
+    def cohort_directions(self) -> np.ndarray:
+        return directions(self.cohort)
+
 
 class Detector:
     """One user's detectors, from the DNA of the trips in their history.
@@ -51,56 +56,48 @@ class Detector:
     def __init__(self, background: Background, history: Sequence[np.ndarray]) -> None:
         if len(history) < FEWEST_TRIPS:
             raise InputError(f"not enough trips: {len(history)} of {FEWEST_TRIPS}")
-        self._population = background.mixture
-        rows, trip = _rows(history)
-        self._directions = directions(history)
+        population, cohort = background.mixture, background.cohort_directions
+        (rows, trip), units = _rows(history), directions(history)
+        statistics = [population.statistics(unit(values)) for values in history]
+        total = np.sum(statistics, axis=0)
+        self._population, self._user = population, population.adapted(total)
+        self._likeness = Likeness.fit(rows, units, cohort)
         self._forest = IsolationForest.grow(rows, trip)
-        by_trip = np.split(rows, np.flatnonzero(np.diff(trip)) + 1)
-        statistics = np.array([self._population.statistics(own) for own in by_trip])
-        total = statistics.sum(axis=0)
-        self._user = self._population.adapted(total)
 
-        cosines = self._directions @ self._directions.T
-        without_each = [
-            self._population.adapted(total - share).log_likelihood(own)
-            for own, share in zip(by_trip, statistics, strict=True)
-        ]
-        raw = self._combine(
-            cosines[~np.eye(len(history), dtype=bool)].reshape(len(history), -1),
-            self._forest.scores(rows, trip),
-            self._population.log_likelihood(rows) - np.concatenate(without_each),
-            trip,
-        )
+        likeness, as_user = [], []
+        for index, share in enumerate(statistics):
+            without = Likeness.fit(rows[trip != index], np.delete(units, index, axis=0), cohort)
+            likeness.append(without(units[index]))
+            as_user.append(population.adapted(total - share).log_likelihood(rows[trip == index]))
+        isolation = self._forest.scores(rows, trip)
+        raw = self._by_trip(np.array(likeness), isolation, np.concatenate(as_user), rows, trip)
         # Each score is put on one scale: 0 for the user's usual trip, 1 for a stranger's.
         self._usual = np.median(raw, axis=0)
         gap = self._raw_scores(background.cohort).mean(axis=0) - self._usual
         self._gap = np.maximum(gap, raw.std(axis=0) + _TINY)
-        self.history_scores = self._scaled(raw)
-        self.thresholds = np.array([threshold(scores) for scores in self.history_scores.T])
+        self.history_scores = (raw - self._usual) / self._gap
+        self.thresholds = np.array(list(map(threshold, self.history_scores.T, _KERNEL_WIDTHS)))
 
     def scores(self, trips: Sequence[np.ndarray]) -> np.ndarray:
         """Shaped (trips, `DETECTORS`), for trips that are not in the history."""
-        return self._scaled(self._raw_scores(trips))
+        return (self._raw_scores(trips) - self._usual) / self._gap
 
     def _raw_scores(self, trips: Sequence[np.ndarray]) -> np.ndarray:
         rows, trip = _rows(trips)
-        return self._combine(
-            directions(trips) @ self._directions.T,
-            self._forest.scores(rows),
-            self._population.log_likelihood(rows) - self._user.log_likelihood(rows),
-            trip,
-        )
+        likeness, isolation = self._likeness(directions(trips)), self._forest.scores(rows)
+        return self._by_trip(likeness, isolation, self._user.log_likelihood(rows), rows, trip)
 
-    @staticmethod
-    def _combine(
-        cosines: np.ndarray, isolation: np.ndarray, log_ratios: np.ndarray, trip: np.ndarray
+    def _by_trip(
+        self,
+        likeness: np.ndarray,
+        isolation: np.ndarray,
+        as_user: np.ndarray,
+        rows: np.ndarray,
+        trip: np.ndarray,
     ) -> np.ndarray:
+        log_ratios = self._population.log_likelihood(rows) - as_user
         means = (np.bincount(trip, each) / np.bincount(trip) for each in (isolation, log_ratios))
-        return np.column_stack([-likeness(cosines), *means])
-
-    def _scaled(self, raw: np.ndarray) -> np.ndarray:
-        scaled = (raw - self._usual) / self._gap
-        return np.column_stack([scaled @ _SHARES_OF_FUSED, scaled])
+        return np.column_stack([-likeness, *means])
 
 
 def margins(scores: np.ndarray, thresholds: np.ndarray, rule: str) -> np.ndarray:
@@ -115,18 +112,17 @@ def detectors_of(rule: str) -> tuple[str, ...]:
     return ("forest", "mixture") if rule == "either" else (rule,)
 
 
-def threshold(scores: np.ndarray) -> float:
+def threshold(scores: np.ndarray, width: float) -> float:
     """Where the second derivative of the scores' density first turns positive above its peak.
 
     The peak is the user's own driving, as long as most trips are. A few scores give no density by
-    themselves, so the Gaussian kernel is wide: nearly half of the way to a stranger's score of 1,
-    and wider if the scores scatter more than that.
+    themselves, so the Gaussian kernel is at least ``width`` wide, where a stranger scores 1.
 
-    >>> round(threshold(np.array([0, 0, 0, 0, 5.0])), 1)
-    0.5
+    >>> round(threshold(np.array([0, 0, 0, 0, 5.0]), width=0.3), 1)
+    0.3
     """
     spread = _MAD_TO_SIGMA * np.median(np.abs(scores - np.median(scores)))
-    width = max(_KERNEL_SHARE_OF_GAP, _KERNEL_SHARE_OF_SPREAD * spread)
+    width = max(width, _KERNEL_SHARE_OF_SPREAD * spread)
     grid = np.median(scores) + width * np.linspace(-3, 7, _GRID_POINTS)
     squares = np.square((grid[:, None] - scores) / width)
     kernels = np.exp(-squares / 2)
@@ -134,21 +130,6 @@ def threshold(scores: np.ndarray) -> float:
     convex = ((squares - 1) * kernels).sum(axis=1) > 0
     convex[-1] = True
     return float(grid[peak + convex[peak:].argmax()])
-
-
-def likeness(cosines: np.ndarray) -> np.ndarray:
-    """A soft maximum of a trip's cosines with someone's trips: like any of them is like them."""
-    return np.log(np.exp(_SHARPNESS * cosines).mean(axis=-1)) / _SHARPNESS
-
-
-def unit(values: np.ndarray) -> np.ndarray:
-    """Rows of length 1. The length of a DNA tells how much happened, its direction who drove."""
-    return values / (np.linalg.norm(values.astype(float), axis=-1, keepdims=True) + _TINY)
-
-
-def directions(trips: Sequence[np.ndarray]) -> np.ndarray:
-    """One unit vector for each trip."""
-    return unit(np.array([values.mean(axis=0) for values in trips]))
 
 
 def _rows(trips: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

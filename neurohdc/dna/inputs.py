@@ -18,8 +18,13 @@ MOTION = ("longitudinal", "lateral", "yaw_rate")
 SLOWEST_ACCELEROMETER = 3.0
 """Hz. Below it, longitudinal acceleration is the change of speed, which has no offset to remove."""
 
-_BANDS = ((0, 0.1), (0.1, 0.2), (0.2, 0.4), (0.4, 0.8), (0.8, 1.6), (2, 8), (0.3, 30))  # seconds
-_YAW_BANDS = ((0.1, 0.2), (0.4, 0.8))
+# Time constants in seconds: smooth, baseline and envelope.
+_BANDS = ((0, 0.1), (0.1, 0.2), (0.2, 0.4), (0.4, 0.8), (0.8, 1.6), (2, 8), (0.3, 30))
+_ENVELOPES = ((0.1, 0.2, 4), (0.4, 0.8, 4), (1.2, 2.5, 6))
+_BANDS_OF = {"longitudinal": _BANDS, "lateral": _BANDS[:4], "yaw_rate": _BANDS[1:4:2]}
+# Slow steering and envelopes mostly tell the road, until many drivers have shown what else.
+_BANDS_FOR_A_FLEET = _BANDS_OF | {"lateral": _BANDS}
+_DRIVERS_IN_A_FLEET = 50
 _SPEED_CHANGE_SAMPLES = (0.3, 1, 3, 8)
 _JERK_SAMPLES = 0.5
 
@@ -33,10 +38,11 @@ class Inputs:
     motion: tuple[str, ...]
     from_speed: bool
     others: tuple[Feature, ...]
+    is_fleet: bool
 
     @classmethod
     def of(cls, trips: Sequence[Trip], cutoff: float, every_channel: bool) -> "Inputs":
-        """What all ``trips`` have, at the slowest of their rates.
+        """What all ``trips`` have, at the slowest of their rates, and at most 10 Hz.
 
         Other channels, which may tell the car, are added with ``every_channel``, and where there
         is too little motion to go by.
@@ -46,7 +52,7 @@ class Inputs:
         held = [[name for name, x in t.channels.items() if np.isfinite(x).any()] for t in trips]
         common = set(held[0]).intersection(*held)
         motion = tuple(name for name in MOTION if name in common)
-        rate = min(trip.rate for trip in trips)
+        rate = min(RATE, *(trip.rate for trip in trips))
         from_speed = rate < SLOWEST_ACCELEROMETER and {"speed", "longitudinal"} <= common
         others = common - {*motion, *["speed"] * from_speed}
         if not every_channel and motion:
@@ -54,7 +60,8 @@ class Inputs:
         if not (motion or others):
             raise InputError("the trips have no channel in common")
         features = tuple(f for f in table_features(trips[:1]) if f.channel in others)
-        return cls(min(rate, RATE) if motion else rate, cutoff, motion, from_speed, features)
+        is_fleet = len({trip.driver for trip in trips}) >= _DRIVERS_IN_A_FLEET
+        return cls(rate, cutoff, motion, from_speed, features, is_fleet)
 
     def plain(self) -> tuple[Feature, ...]:
         """One feature for each channel."""
@@ -74,13 +81,14 @@ class Inputs:
                 bank.append(self._sensed(name, 0, MAX_TIME_CONSTANT))
                 if name == "longitudinal":
                     bank += [self._change(name, samples) for samples in _SPEED_CHANGE_SAMPLES]
+            elif self.is_fleet:
+                bank += [self._sensed(name, *b) for b in (*_BANDS_FOR_A_FLEET[name], *_ENVELOPES)]
             else:
-                bands = _YAW_BANDS if name == "yaw_rate" and len(self.motion) > 1 else _BANDS
-                bank += [self._sensed(name, *band) for band in bands]
+                bank += [self._sensed(name, *band) for band in _BANDS_OF[name]]
         return (*bank, *self.others)
 
-    def _sensed(self, channel: str, smooth: float, baseline: float) -> Feature:
-        return Feature(channel, smooth, baseline, cutoff=self.cutoff)
+    def _sensed(self, channel: str, smooth: float, baseline: float, envelope: float = 0) -> Feature:
+        return Feature(channel, smooth, baseline, envelope, cutoff=self.cutoff)
 
     def _change(self, channel: str, samples: float) -> Feature:
         return Feature(channel, baseline=min(samples / self.rate, MAX_TIME_CONSTANT))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..models.network import softmax
+
 MOST_COMPONENTS = 128
 _ROWS_PER_COMPONENT = 100
 _MOST_ROWS_TO_FIT = 2**15
@@ -46,7 +48,7 @@ class Mixture:
 
     def statistics(self, rows: np.ndarray) -> np.ndarray:
         """Each component's share of the rows, then of their sum. They add up across trips."""
-        shares = np.exp(self._log_joint(rows) - self.log_likelihood(rows)[:, None])
+        shares = softmax(self._log_joint(rows))
         return shares.T @ np.column_stack([np.ones(len(rows)), rows])
 
     def adapted(self, statistics: np.ndarray) -> "Mixture":

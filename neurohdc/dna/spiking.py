@@ -11,13 +11,14 @@ from ..models.network import SpikingNetwork
 from ..models.spiking_encoder import SpikingEncoder
 from ..storage import State
 from .embedder import SIZE, Fitted, Fleet
-from .inputs import mirror_signs
+from .inputs import SLOWEST_ACCELEROMETER, mirror_signs
 
 _NEURONS, _NEURONS_PER_FEATURE, _MOST_NEURONS = 512, 16, 2048
 _MEMORY_SECONDS, _MEMORY_SAMPLES = 0.6, (0.1, 20.0)
 _TRIPS_FOR_LEVELS, _SERIES_TO_CENTRE = 64, 24
 _TRIPS_TO_MIRROR = 256
-_TOLERANCE = 0.4
+_TOLERANCE, _TOLERANCE_WHEN_SLOW = 0.4, 0.25
+"""Of the head's rounding. A finer ladder costs operations in every step, so slow data affords it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,8 @@ def fit_spiking(
     weights, intercept = fit_projection(rates, fleet.driver[trip], len(trips), SIZE)
     steps = float(np.median(some.lengths))
     raster = encoder.typical_raster(some)
-    head, readout = compile_head(weights, intercept, raster, steps, _TOLERANCE)
+    tolerance = _TOLERANCE_WHEN_SLOW if framing.rate < SLOWEST_ACCELEROMETER else _TOLERANCE
+    head, readout = compile_head(weights, intercept, raster, steps, tolerance)
     network = SpikingNetwork.for_both_targets(encoder.code, (encoder.layer, head), readout)
     # Directions are compared about the mean, which the ladder's clipping has moved a little.
     few = some[some.series < _SERIES_TO_CENTRE].trimmed()

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..backends import Progress, no_progress
 from ..data.trip import Trip
-from ..dna.detection import directions, unit
+from ..dna.likeness import directions, unit
 from ..dna.recipe import DnaRecipe, number_drivers
 from ..dna.segments import Segmenting
 from ..errors import InputError

@@ -9,7 +9,7 @@ from scipy.signal import butter, sosfilt
 from scipy.stats import mannwhitneyu
 
 from ..data.trip import Trip
-from ..dna.detection import directions
+from ..dna.likeness import directions
 from ..dna.model import DnaModel
 from ..storage import State
 

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import roc_curve
 
-from ..dna.detection import DETECTORS, RULES, margins, unit
+from ..dna.detection import DETECTORS, RULES, margins
+from ..dna.likeness import unit
 from ..evaluation.dna_identify import IdentifyEvaluation
 from ..evaluation.dna_passenger import PUBLISHED, PassengerEvaluation, Trial
 from .dna_tables import (
@@ -98,8 +99,8 @@ def histogram_figure(trials: Sequence[Trial]) -> Figure:
     """For each detector, the scores of own and of passenger trips, and the thresholds."""
     own, others = (np.concatenate([getattr(t, key) for t in trials]) for key in ("own", "others"))
     thresholds = np.array([trial.thresholds for trial in trials])
-    figure = Figure(figsize=(9.5, 5.5), layout="constrained")
-    for column, panel in enumerate(figure.subplots(2, 2).flat):
+    figure = Figure(figsize=(9.5, 3.6), layout="constrained")
+    for column, panel in enumerate(figure.subplots(1, len(DETECTORS))):
         both = np.concatenate([own[:, column], others[:, column]])
         bins = np.histogram_bin_edges(both, 30, tuple(np.quantile(both, [0.005, 0.995])))
         for name, scores, ink in (
@@ -118,7 +119,7 @@ def histogram_figure(trials: Sequence[Trial]) -> Figure:
 
 def roc_figure(histories: dict[str, list[Trial]]) -> Figure:
     """One panel for each kind of history, and one curve for each rule."""
-    figure = Figure(figsize=(9.5, 4.1), layout="constrained")
+    figure = Figure(figsize=(9.5, 3.9), layout="constrained")
     panels = figure.subplots(1, len(histories), sharey=True, squeeze=False)[0]
     for panel, (history, trials) in zip(panels, histories.items(), strict=True):
         for rule in RULES:
@@ -128,7 +129,7 @@ def roc_figure(histories: dict[str, list[Trial]]) -> Figure:
             (curve,) = panel.plot(*roc_curve(truth, np.append(own, others))[:2], label=rule)
             panel.plot((own > 0).mean(), (others > 0).mean(), "o", color=curve.get_color())
         panel.plot([0, 1], [0, 1], ":", color="grey")
-        panel.set(title=f"history: {history}", xlabel="own trips flagged", aspect="equal")
+        panel.set(title=f"history: {history}", xlabel="own trips flagged")
     panels[0].set_ylabel("passenger trips flagged")
     figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=len(RULES))
     return figure

@@ -81,9 +81,9 @@ def remarks(summary: State) -> list[str]:
     """What a reader must know about the scores."""
     origin = "synthetic" if summary["synthetic"] else "real"
     found = [
-        f"{summary['kind']} embedder, {origin} data, {len(summary['folds'])} folds, "
-        f"{summary['backend']} backend: {summary['training_cpu_seconds']:.2g} s of CPU to train "
-        f"(measured), {summary['operations_per_segment']:,.0f} operations a segment.",
+        f"Embedder {summary['kind']}, {origin} data, {summary['backend']} backend, folds: "
+        f"{len(summary['folds'])}. Training took {summary['training_cpu_seconds']:,.1f} s of CPU "
+        f"(measured), and a segment takes {summary['operations_per_segment']:,.0f} operations.",
         channel_remark(summary["channels"], summary["rate"]),
     ]
     if summary.get("split_in_time"):
@@ -101,16 +101,14 @@ def remarks(summary: State) -> list[str]:
     leakage = summary.get("leakage", {})
     if "same_car_auc" in leakage:
         found.append(
-            f"The DNA tells that two drivers' trips were in one car with AUC "
-            f"{leakage['same_car_auc']:.3f} (0.5: not at all)."
+            f"What is left of the car: AUC {leakage['same_car_auc']:.3f} for telling that two "
+            "drivers used the same one (0.5 is nothing)."
         )
     shifts = [
-        f"{cause} {leakage[f'shift_by_{key}']:.1%}"
+        f"{leakage[f'shift_by_{key}']:.1%} for {cause}"
         for key, cause in _LEAKS.items()
         if f"shift_by_{key}" in leakage
     ]
     if shifts:
-        found.append(
-            f"A trip moves this share of the way to another driver's: {'; '.join(shifts)}."
-        )
+        found.append(f"Of the distance to another driver, a trip moves {', '.join(shifts)}.")
     return found

@@ -34,7 +34,7 @@ def table(fleet, tmp_path_factory):
 @pytest.fixture(scope="module")
 def ann(fleet, tmp_path_factory):
     """Eight trips as driver, and one as a passenger."""
-    return write_table(fleet[:9], tmp_path_factory.mktemp("ann") / "ann.csv")
+    return write_table([*fleet[:8], fleet[16]], tmp_path_factory.mktemp("ann") / "ann.csv")
 
 
 def test_train_and_embed(table, tmp_path):
@@ -58,7 +58,7 @@ def test_enroll_classify_and_summarise(ann, fleet, dna_model_path, tmp_path):
     assert run("dna", "enroll", *user).stdout.count("already enrolled") == 9
     verdicts = run_json("dna", "classify", *user)["trips"]
     passenger = [each["trip"] for each in verdicts if each["role"] == "passenger"]
-    assert fleet[8].name in passenger[-1]
+    assert fleet[16].name in passenger[-1]
     assert "forest score" in run("dna", "classify", *user, "--rule", "either").stdout
 
     summary = run_json("dna", "summary", *user)

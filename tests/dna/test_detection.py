@@ -55,8 +55,8 @@ def test_components_grow_with_the_data(rows, components):
 
 def test_threshold_is_the_inflection_of_the_smoothed_density():
     scores = norm.ppf(np.linspace(0.001, 0.999, 999), scale=0.3)
-    assert threshold(scores) == pytest.approx(np.hypot(0.3, 0.45), abs=0.02)
-    assert threshold(np.append(scores, np.full(200, 4))) == pytest.approx(threshold(scores), 0.03)
+    assert threshold(scores, 0.45) == pytest.approx(np.hypot(0.3, 0.45), abs=0.02)
+    assert threshold(np.append(scores, np.full(200, 4)), 0.45) == pytest.approx(0.54, abs=0.02)
 
 
 @pytest.fixture(scope="module")

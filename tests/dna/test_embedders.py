@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from neurohdc.backends import get_backend
-from neurohdc.dna.detection import directions
 from neurohdc.dna.inputs import MOTION
+from neurohdc.dna.likeness import directions
 from neurohdc.dna.model import DnaModel
 from neurohdc.dna.recipe import DnaRecipe
 from neurohdc.errors import InputError

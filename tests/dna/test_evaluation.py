@@ -49,8 +49,8 @@ def test_a_history_trip_is_never_tested(evaluation):
 def test_scores_are_scikit_learns_at_one_passenger_trip_in_five(evaluation):
     truth = np.repeat([0, 1], [80, 20])
     scores = np.random.default_rng(0).normal(truth * 2)
-    table = np.tile(scores[:, None], 4)
-    trial = Trial("ann", "clean", np.ones(4), table[:0], table[:80], table[80:], table[:0])
+    table = np.tile(scores[:, None], 3)
+    trial = Trial("ann", "clean", np.ones(3), table[:0], table[:80], table[80:], table[:0])
     summary = PassengerEvaluation([replace(evaluation.folds[0], trials=[trial])], {}).summary()
     assert summary["auc"] == pytest.approx(roc_auc_score(truth, scores))
     assert summary["precision"] == pytest.approx(precision_score(truth, scores > 1))
@@ -65,7 +65,7 @@ def test_too_few_drivers_or_trips_are_refused(fleet):
 
 
 def pedal_trips(rate, seconds, trips_each):
-    """Three drivers who move a pedal at different tempos, in a table with no motion."""
+    """Three drivers who move a pedal by different amounts, in a table with no motion."""
     rng, time = np.random.default_rng(0), np.arange(round(seconds * rate)) / rate
     steps = np.arange(len(time))
     return [

@@ -67,8 +67,9 @@ def test_no_guess_from_too_little(profile, fleet):
 
 
 def test_an_enrolled_passenger_trip_is_still_found(profile, fleet):
-    profile.enroll(fleet[:9])
-    verdicts = profile.classify(fleet[:9])
+    trips = [*fleet[:8], fleet[16]]
+    profile.enroll(trips)
+    verdicts = profile.classify(trips)
     assert verdicts[8].role == "passenger"
     assert [verdict.role for verdict in verdicts[:8]].count("driver") >= 7
 
