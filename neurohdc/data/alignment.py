@@ -112,6 +112,10 @@ def align(sensed: Sensed) -> Aligned:
     if sensed.has_gravity and not sensed.sign_known and _is_mirrored(channels, sensed, handled):
         notes.append("the heading shows that the accelerometer points down at rest, as on iOS")
         channels |= {name: -channels[name] for name in ("lateral", "yaw_rate") if name in channels}
+    elif not sensed.sign_known and sensed.course_rate is None and "lateral" in channels:
+        notes.append(
+            "the accelerometer is assumed to point up at rest, or left and right are swapped"
+        )
     if "lateral" not in channels:
         notes.append(_why_unaligned(sensed, handled, "longitudinal" in channels))
     return Aligned(channels, handled, notes)

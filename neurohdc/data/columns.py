@@ -15,7 +15,7 @@ from .units import factor, known_units, split_header, squash
 _USUAL_NAMES = {
     "label": "label (driving)?style class",
     "driver": "driver(id|name)? (user|subject)(id)?",
-    "trip": "trip(id|name|no|number)? (journey|drive|ride|session|recording)(id)?",
+    "trip": "trip(id|name|no|number)? (journey|session|recording)(id)? (drive|ride)id",
 }
 _POSITION = re.compile(
     r".*(latitude|longitude|easting|northing|geohash|wgs84).*|utm.*|ecef.*|"
@@ -104,7 +104,7 @@ def role_columns(table: Table, options: ReadOptions, by_name: bool) -> dict[str,
         usual = [at for pattern in patterns.split() for at in _matching(table, pattern)]
         if header := getattr(options, role):
             roles[role] = named_column([table], header, f"for the {role}")
-        elif by_name and usual:
+        elif by_name and usual and table.cells(usual[0]).null_count < len(table):
             roles[role] = Column(table, usual[0])
     if by_name and "trip" not in roles and "id" in table.names:
         ids = Column(table, table.names.index("id"))

@@ -1,7 +1,10 @@
 """Where a text table starts, what separates its cells, and the cells themselves."""
 
+import codecs
 import csv
+import os
 import re
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,12 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import InputError
-from .files import Entry, open_file
+from .files import Entry, ZipEntry, open_file, reading
 from .units import is_unit
 
 MAX_COLUMNS = 5000
 _HEAD_BYTES = 1 << 18
-_HEAD_LINES = 200
+_HEAD_LINES = 100
 _LONGEST_NUMBER = 40
 _SEPARATORS = "\t;,|"  # a comma may be a decimal one, so the others go first
 _WORD = re.compile(r"(?!(nan?|n/a|null|none|inf|true|false)$)[^\w+-]*[^\W\d]", re.IGNORECASE)
@@ -43,7 +46,8 @@ def find_layout(file: Entry) -> Layout:
         raise InputError(f"{file}: is empty")
     if sum(bool(line.strip()) for line in lines) == 1 and len(head) < _HEAD_BYTES:
         raise InputError(f"{file}: has only one line, but a table needs a header and rows")
-    for separator, least_width in [*((each, 2) for each in _SEPARATORS), ("\t", 1)]:
+    present = [(each, 2) for each in _SEPARATORS if any(each in line for line in lines)]
+    for separator, least_width in [*present, ("\t", 1)]:
         try:
             rows = [
                 [" ".join(cell.split()) for cell in next(csv.reader([line], delimiter=separator))]
@@ -99,6 +103,16 @@ def _used_width(row: list[str]) -> int:
     return max(at for at, cell in enumerate(row) if cell) + 1
 
 
+def arrow_file(file: Entry) -> pa.NativeFile:
+    """Arrow reads ahead on a thread of its own, which on a Python file can hang the exit."""
+    with open_file(file) as stream:
+        if not isinstance(file, ZipEntry):
+            return pa.OSFile(os.fsencode(file))
+        unpacked = pa.BufferOutputStream()
+        shutil.copyfileobj(stream, unpacked)
+        return pa.BufferReader(unpacked.getvalue())
+
+
 def read_cells(
     file: Entry, layout: Layout, columns: Sequence[int], notes: list[str]
 ) -> dict[int, pa.ChunkedArray]:
@@ -116,14 +130,17 @@ def read_cells(
         return "skip"
 
     names = [str(column) for column in range(len(layout.headers))]
-    with open_file(file) as stream:
-        stream.read(layout.bytes_above)
+    with reading(file), arrow_file(file) as source:
+        source.seek(layout.bytes_above)
         try:
-            table = pyarrow.csv.open_csv(
-                stream,
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, encoding="utf-8-sig"
-                ),
+            # Arrow cannot hand `on_uneven_row` a row that is not UTF-8, so that is checked first.
+            for _ in codecs.iterdecode(iter(lambda: source.read(1 << 20), b""), "utf-8"):
+                pass
+            source.seek(layout.bytes_above)
+            pa.enable_signal_handlers(False)  # setting them up scans Python's whole heap
+            table = pyarrow.csv.read_csv(
+                source,
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
                 pyarrow.csv.ParseOptions(
                     delimiter=layout.separator,
                     newlines_in_values=True,
@@ -136,7 +153,7 @@ def read_cells(
                     strings_can_be_null=True,
                     check_utf8=False,
                 ),
-            ).read_all()
+            )
         except UnicodeDecodeError:
             raise _not_utf8(file) from None
         except pa.ArrowInvalid:
@@ -144,6 +161,8 @@ def read_cells(
             if short:
                 raise _uneven(file, short[0]) from None
             raise InputError(f"{file}: is garbled, or has a row of over 1 MiB") from None
+        finally:
+            pa.enable_signal_handlers(True)
     if short and short[0].number < table.num_rows + skipped:
         raise _uneven(file, short[0])
     if short:

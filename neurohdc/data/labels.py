@@ -20,7 +20,7 @@ def tidy(text: str) -> str:
 
 
 def _key(text: str) -> str:
-    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+    return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
 
 
 def spellings(counted: Iterable[tuple[str, int]]) -> dict[str, str]:

@@ -93,8 +93,9 @@ class Account:
         """Seconds for each row, from any origin."""
         if clock is not None:
             seconds, unit = read_seconds(table, clock.number, clock.unit, rate)
-            self.meanings[clock.key] = f"time, in {unit}"
-            return seconds
+            if not rate or (seconds % 86400).any():  # dates alone say less than the rate
+                self.meanings[clock.key] = f"time, in {unit}"
+                return seconds
         if rate is None:
             raise InputError(
                 f"{table.source}: a time column is missing; name it with --time, or give the rows "

@@ -60,7 +60,7 @@ def typical_step(time: np.ndarray) -> float:
 def round_rate(step: float) -> float:
     """The roundest rate within 2% of ``1 / step``, so that recordings by one device agree.
 
-    >>> round_rate(0.1007), round_rate(1 / 128), round_rate(60.2)
+    >>> round_rate(0.1007), round_rate(1 / 128), round_rate(60.23)
     (10.0, 128.0, 0.016666666666666666)
     """
     value = max(step, 1 / step)

@@ -19,6 +19,7 @@ _FILE_KINDS = {
     ".ts": "ts",
     ".zip": "zip",
 }
+_UNKNOWN = "not a recording"
 _REASONS = {
     ".mp4 .mov .avi .hevc .m4v .mkv": "a video",
     ".xlsx .xls .ods": "a spreadsheet; save it as CSV",
@@ -63,9 +64,6 @@ def search(entry: Entry, visited: set[Path] | None = None) -> Iterator[Found | S
         yield Skipped(str(entry), _reason(entry))
 
 
-_UNKNOWN = "not a recording"
-
-
 def _reason(file: Entry) -> str:
     if file.name.endswith("~"):
         return "a backup"
@@ -78,16 +76,12 @@ def _search_folder(folder: Entry, visited: set[Path]) -> Iterator[Found | Skippe
     if any(map(is_uah_stream, entries)):
         yield Found(folder, "uah")
         for name, entry in entries.items():
-            if name.startswith(("semantic_", "events_")) and name.endswith(".txt"):
+            if entry.is_dir() or name.startswith("."):
+                yield from search(entry, visited)
+            elif re.fullmatch(r"(semantic|events)_.*\.txt", name):
                 yield Skipped(str(entry), "DriveSafe's own output, which is never an input")
-            elif name.endswith(".txt") and not is_uah_stream(name):
-                yield Skipped(str(entry), _UNKNOWN)
             elif not is_uah_stream(name):
-                yield from (
-                    search(entry, visited)
-                    if entry.is_dir() or name[0] == "."
-                    else [Skipped(str(entry), _reason(entry))]
-                )
+                yield Skipped(str(entry), _UNKNOWN if name.endswith(".txt") else _reason(entry))
     elif entries.keys() & {"imu", "processed_log"} and comma_logs(folder) is not None:
         yield Found(folder, "comma")
     elif _is_export(folder, entries):

@@ -20,6 +20,8 @@ _HEADING_SPEED = 1.5  # m/s; a slower car's heading is noise
 _HARDEST_PUSH = 12.0  # m/s², and
 _TIGHTEST_TURN = 1.5  # rad/s: more is a jump of the GPS
 _ORIGIN_KEPT = 60.0
+_COMPUTED_FROM = {"longitudinal": "speed", "yaw_rate": "heading", "lateral": "speed and yaw rate"}
+_NO_UP = "the gyroscope cannot be used: the direction of gravity is missing"
 
 
 @dataclass(frozen=True)
@@ -210,10 +212,6 @@ def _car_frame(
     if not has_phone and "vertical" not in channels:
         notes.append("an accelerometer is missing")
     return channels, handled
-
-
-_COMPUTED_FROM = {"longitudinal": "speed", "yaw_rate": "heading", "lateral": "speed and yaw rate"}
-_NO_UP = "the gyroscope cannot be used: the direction of gravity is missing"
 
 
 def _plausible(change: np.ndarray, most: float, speed: np.ndarray) -> np.ndarray:

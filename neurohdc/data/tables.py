@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from .delimited import find_layout, read_cells
-from .files import Entry, open_file
+from .delimited import arrow_file, find_layout, read_cells
+from .files import Entry
 from .units import split_header
 
 MAX_PARQUET_CELLS = 500_000_000
@@ -158,7 +158,7 @@ def open_table(file: Entry) -> Table:
 def _open_parquet(file: Entry) -> Table:
     import pyarrow.parquet
 
-    with open_file(file) as stream:
+    with arrow_file(file) as stream:
         try:
             parquet = pyarrow.parquet.ParquetFile(stream)
             if parquet.metadata.num_rows * parquet.metadata.num_columns > MAX_PARQUET_CELLS:

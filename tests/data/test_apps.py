@@ -99,7 +99,9 @@ def test_units_are_guessed_aloud(phone, expected):
     frame = pd.DataFrame(np.c_[phone.time, phone.accel / 9.80665], columns=["t", "ax", "ay", "az"])
     frame[["gx", "gy", "gz"]] = phone.gyro
     (trip,) = read_trips(frame.assign(speed=phone.speed * 3.6))
-    assert [note.split("guessed ")[1].split()[0] for note in trip.notes] == ["g", "rad/s", "km/h"]
+    *units, sign = trip.notes
+    assert [note.split("guessed ")[1].split()[0] for note in units] == ["g", "rad/s", "km/h"]
+    assert "assumed to point up" in sign
     for name, values in expected.channels.items():
         np.testing.assert_allclose(trip.channels[name], values, atol=1e-6)
 

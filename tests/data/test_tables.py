@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from support.phones import zipped
 
 from neurohdc.data.reading import read_trips
 from neurohdc.errors import InputError
@@ -129,6 +130,8 @@ def test_a_table_without_times_needs_the_rate(read, frame):
     with pytest.raises(InputError, match=r"time column is missing.*--rate"):
         read(text)
     assert_is(read(text, rate=2), frame)
+    dated = frame.drop(columns="Time").assign(Date="2024-05-31", Driver=None)
+    assert_is(read(csv(dated), rate=2), frame)
 
 
 @pytest.mark.parametrize("times", [TIMES, TIMES.tz_localize("Asia/Tokyo"), TIMES - TIMES[0]])
@@ -269,6 +272,17 @@ def test_reading_a_csv_does_without_pandas_and_scipy(frame, tmp_path):
         "print(*{'pandas', 'scipy.signal'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path]).strip() == b""
+
+
+@pytest.mark.parametrize("pack", [lambda path: path, zipped], ids=["plain", "zipped"])
+def test_the_process_ends_after_an_early_error_in_a_long_file(tmp_path, pack):
+    rows = "".join(f"{second},1\n" for second in range(1000))
+    (tmp_path / "log.csv").write_text("time,x\n" + rows + "1,2,3\n" + rows * 4000)
+    script = "from neurohdc.cli.main import main; main()"
+    command = [sys.executable, "-c", script, "inspect", pack(tmp_path / "log.csv")]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1), result.stderr
+    assert "row 1001" in result.stderr
 
 
 def test_real_tables(real_data):
