@@ -37,7 +37,11 @@ class Moments:
         )
 
     def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
-        """Weights shaped (neurons, classes), and the intercepts."""
+        """Weights shaped (neurons, classes), and the intercepts.
+
+        A rare class would hardly ever win. So the output of one that has under half as many cases
+        as the commonest is raised by the square root of that shortfall.
+        """
         cases = self.class_counts.sum()
         mean, shares = self.class_sums.sum(axis=1) / cases, self.class_counts / cases
         covariance = self.products / cases - np.outer(mean, mean)
@@ -45,7 +49,8 @@ class Moments:
         weights = solve(
             covariance, self.class_sums / cases - np.outer(mean, shares), assume_a="pos"
         )
-        return weights, shares - mean @ weights
+        lift = np.sqrt(np.maximum(self.class_counts.max() / 2 / self.class_counts.clip(1), 1))
+        return weights * lift, (shares - mean @ weights) * lift
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from neurohdc import SpikingHDCClassifier, read_ts
+from neurohdc import SpikingHDCClassifier, evaluate, read_trips, read_ts
 from neurohdc.errors import InputError
 from neurohdc.graph import TARGETS, check_fit
 from neurohdc.models.ridge import Moments
@@ -109,3 +109,8 @@ def test_defaults_keep_up_with_minirocket_on_the_uea_archive(real_data, name, mi
     classifier = SpikingHDCClassifier().fit(*train)
     assert classifier.score(*test) >= minirocket - 0.03
     assert all(check_fit(classifier.network_.graph(target)).fits for target in TARGETS)
+
+
+def test_a_rare_class_is_not_drowned(real_data):
+    trips = read_trips(real_data / "mafalda", label="drivingStyle", rate=1)
+    assert evaluate(trips).summary()["macro_f1"] > 0.62
