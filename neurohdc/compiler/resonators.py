@@ -123,7 +123,8 @@ class ResonatorBank:
     @classmethod
     def from_state(cls, state: State) -> "ResonatorBank":
         (layer,) = Graph.from_state(state["layer"]).layers
-        return cls(**state | {"code": LevelCode.from_state(state["code"]), "layer": layer})
+        parts: State = {"code": LevelCode.from_state(state["code"]), "layer": layer}
+        return cls(**state | parts)
 
 
 def compile_resonators(

@@ -1,0 +1,85 @@
+"""Whether NetX and snnTorch agree with our exports, and SLAYER's head against the default one.
+
+python benchmarks/exports.py UAH-DRIVESET-v1 benchmarks/results/exports.json [MODELS_FOLDER]
+
+Trained folds are kept in MODELS_FOLDER, if one is named, and used again.
+"""
+
+import sys
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+import neurohdc
+from neurohdc.backends import get_backend
+from neurohdc.evaluation.records import machine, save_json
+from neurohdc.evaluation.stored_recipe import StoredRecipe
+from neurohdc.lava_dl.calls import call
+from neurohdc.models.export import export
+
+IMPORTERS = "neurohdc.lava_dl.importers"
+NETX_STEPS_PER_DRIVER = 600
+
+
+def exported(folds, format_name, folder):
+    paths = [str(Path(folder, f"{index}.{format_name}")) for index in range(len(folds))]
+    for fold, path in zip(folds, paths, strict=True):
+        export(fold.model, path, format_name)
+    return paths
+
+
+def netx_agreement(folds, folder):
+    """Every layer's spikes, on the start of each unseen driver's first trip."""
+    inputs = [fold.model.network.encode(fold.prediction.cut.windows)[0] for fold in folds]
+    inputs = [spikes.cut(0, min(spikes.episodes[1], NETX_STEPS_PER_DRIVER)) for spikes in inputs]
+    rows = [spikes.to_raster() for spikes in inputs]
+    answer = call(IMPORTERS, "run_netx", paths=exported(folds, "netx", folder), inputs=rows)
+    pairs = []
+    for fold, spikes, rasters in zip(folds, inputs, answer["rasters"], strict=True):
+        ours = get_backend().run(fold.model.network.graph(), spikes).outputs
+        pairs += zip(ours, rasters, strict=True)
+    return {
+        "steps": sum(map(len, rows)),
+        "spikes": sum(int(ours.sum()) for ours, _ in pairs),
+        "mismatches": sum(int((ours != theirs).sum()) for ours, theirs in pairs),
+    }
+
+
+def snntorch_agreement(folds, folder):
+    """The label of every window of each unseen driver, with whole trips run without a reset."""
+    coded = [fold.model.network.encode(fold.prediction.cut.windows) for fold in folds]
+    inputs = [asdict(spikes) for spikes, _ in coded]
+    answer = call(IMPORTERS, "run_snntorch", paths=exported(folds, "nir", folder), inputs=inputs)
+    same = []
+    for fold, (_, spans), raster in zip(folds, coded, answer["rasters"], strict=True):
+        counts = np.array([raster[start:stop].sum(axis=0) for start, stop in spans])
+        theirs = fold.model.network.readout(counts, np.diff(spans)[:, 0]).argmax(axis=1)
+        same += (theirs == fold.prediction.probabilities.argmax(axis=1)).tolist()
+    return {"windows": len(same), "same_label": sum(same)}
+
+
+def measure(trips, kind, models, scratch):
+    """Leave one driver out, at both windows. The exports are those of the 60 s models."""
+    short, long = (
+        neurohdc.evaluate(trips, StoredRecipe(kind, window=window, folder=models), "driver")
+        for window in (6.4, 60.0)
+    )
+    return {
+        "f1": {"6.4": short.f1, "60": long.f1},
+        "synops_per_second": {"6.4": short.synops_per_second, "60": long.synops_per_second},
+        "netx": netx_agreement(long.folds, scratch),
+        "snntorch": snntorch_agreement(long.folds, scratch),
+    }
+
+
+if __name__ == "__main__":
+    data, out, *kept = sys.argv[1:]
+    trips = neurohdc.read_trips(data)
+    with tempfile.TemporaryDirectory() as scratch:
+        models = kept[0] if kept else scratch
+        kinds = {k: measure(trips, k, models, scratch) for k in ("spiking", "spiking-slayer")}
+    synthetic = any(trip.synthetic for trip in trips)
+    facts = {"synthetic": synthetic, "split": "driver", "seed": 0, "backend": "fast"}
+    save_json(out, facts | {"kinds": kinds, "machine": machine("h5py", "nir")})
