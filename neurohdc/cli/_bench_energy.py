@@ -11,7 +11,7 @@ from ._output import json_option, origin, print_json, print_table, progress_bar
 @click.command("energy")
 @optional_data_options
 @click.option("--out", type=FOLDER, required=True, help="Gets results.json and report.html.")
-@click.option("--quick", is_flag=True, help="Small networks and little training: a smoke test.")
+@click.option("--quick", is_flag=True, help="Few sizes and little training: a smoke test.")
 @click.option(
     "--kind",
     "kinds",
@@ -87,9 +87,9 @@ def command(
 
 
 def _print(results: dict[str, Any]) -> None:
-    from ..report.energy_tables import findings, left_out_lines, overview
+    from ..report.energy_tables import findings, left_out_lines, main_models, overview
 
-    print_table(*overview([model for model in results["models"] if not model["swept"]]))
+    print_table(*overview(main_models(results)))
     click.echo(
         f"\n{origin(results['synthetic']).capitalize()} data, {results['split']} split. Energy is "
         "dynamic, for each second of driving, and modelled: it was not measured on a chip."

@@ -74,20 +74,20 @@ def _score(trips: Sequence[Trip], entry: Entry, cache: Path, train: bool) -> Sco
     cut = labelled_windows(framing, trips)
     folds = make_folds(cut, strictest_split(cut), recipe.seed)
     paths = [recipe.path(framing, cut[fold.train]) for fold in folds]
-    for fold, path in zip(folds, paths, strict=True):
-        if not path.exists():
-            if not train:
-                return None
-            recipe.fit(framing, cut[fold.train])
 
     def measure() -> State:
         evaluation = evaluate(trips, recipe, target=TARGET)
         return {"scores": evaluation.summary(), "counts": count_work(evaluation.folds)}
 
+    trained = all(path.exists() for path in paths)
+    if not (trained or train):
+        return None
+    fresh = None if trained else measure()
+    # Keyed by the models' content, so that a record cannot outlive a model that is trained anew.
     models = [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
     key = {"benchmark": "energy", "trips": trips_digest(trips), "models": models}
     test_trips = [trips[index] for index in sorted(set(cut.trip[folds[0].test]))]
-    record = Records(cache / "records").get(key, measure)
+    record = Records(cache / "records").get(key, lambda: fresh or measure())
     return Scored(entry, record, StyleModel.load(paths[0]), test_trips)
 
 
@@ -161,7 +161,7 @@ def compare(models: Sequence[State]) -> list[State]:
     """
     ours = {model["window"]: model for model in models if model["name"] == OURS}
     ratios = []
-    for other in models:
+    for other in sorted(models, key=lambda model: model["window"]):
         base = ours.get(other["window"])
         if base is None or base is other or other["swept"]:
             continue

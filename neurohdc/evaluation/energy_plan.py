@@ -30,7 +30,7 @@ class Preset:
 
 
 # The paper's kinds keep their full size in both. They train for less long than in the paper,
-# which bears on their F1 and hardly on their operations.
+# which bears on their F1 and little on their operations.
 FULL = Preset(
     "full",
     sizes=(32, 64, 128, 256, 512, 1024, 2048),
@@ -45,7 +45,13 @@ FULL = Preset(
 QUICK = Preset(
     "quick",
     sizes=(64, 256),
-    params={"hdc-snn": {"epochs": 3}, "hdc-ann": {"epochs": 20}, "lstm": {"epochs": 1}},
+    params={
+        "spiking-nengo-dl": {"updates": 100},
+        "spiking-slayer": {"updates": 20},
+        "hdc-snn": {"epochs": 3},
+        "hdc-ann": {"epochs": 20},
+        "lstm": {"epochs": 1},
+    },
     latency_calls=20,
     replay_seconds=0.05,
 )

@@ -27,10 +27,7 @@ _SPLITS = {
 def energy_page(results: State, scored: Sequence[Scored]) -> Page:
     """``scored`` gives the trained models, for their rasters and their use of cores."""
     page = Page("Accuracy, latency and energy")
-    models = sorted(
-        (model for model in results["models"] if not model["swept"]),
-        key=lambda model: model["window"],
-    )
+    models = tables.main_models(results)
     _summary(page, results, models)
     _energy(page, results, models)
     _operations(page, models)
@@ -53,17 +50,22 @@ def _summary(page: Page, results: State, models: list[State]) -> None:
     if results["preset"] == "quick":
         page.text("This is the quick preset: a smoke test, with too little training to compare by.")
     page.bullets([*tables.findings(results), *tables.left_out_lines(results)])
+    page.text(
+        "These ratios compare the work that the networks do, not what a board would draw: in real "
+        "time static power is far larger, and the model was ten times too low on a measured small "
+        "network that waits on its host. See “How far to trust the energy model”."
+    )
     page.table(
         *tables.overview(models),
         "Weighted F1, modelled dynamic energy per second of driving, and the median latency at "
-        "batch 1. All but “Loihi alone” include the host's share. Static energy is left out here: "
-        "in real time it is far larger than any of these.",
+        "batch 1. All but “Loihi alone” include the host's share.",
     )
     page.heading("F1 against energy")
     page.figure(
         frontier_figure(results["models"]),
         "Up and to the left is better. Lines run over network sizes, labelled with the smallest "
-        "and the largest number of neurons. The host beside a Loihi is an ARM core.",
+        "and the largest number of neurons; each point is one seed. The host beside a Loihi is an "
+        "ARM core.",
     )
 
 
@@ -80,7 +82,8 @@ def _energy(page: Page, results: State, models: list[State]) -> None:
             *tables.ratios(results),
             f"Each model's energy over that of {OURS} on Loihi, at the same window. Above 1×, "
             f"{OURS} takes less. Ratios to a CPU, GPU or ARM owe much to the device, so the last "
-            "column puts both models on the same one: dynamic energy, with the host's share.",
+            "column puts both models on the same one: dynamic energy, with the host's share. "
+            "The static columns flatter Loihi, which needs a host that draws static power too.",
         )
 
 
@@ -93,6 +96,7 @@ def _operations(page: Page, models: list[State]) -> None:
     )
     for basis, words in _BASES.items():
         page.table(*tables.operations(models, basis), f"Operations {words}.")
+    page.table(*tables.host_operations(models), "The host's operations per second of driving.")
     page.table(*tables.sizes(models), "The footprint holds every weight matrix whole, zeros too.")
 
 
@@ -104,8 +108,9 @@ def _latency(page: Page, results: State, models: list[State]) -> None:
         *tables.latencies(models),
         f"CPU: {machine['processor']}, {machine['cores']} cores"
         + ("" if load is None else f", at a load average of {load:.1f}")
-        + ". Latency is one call of predict on one window, conditioning and encoding included; "
-        "throughput is on whole trips. Loihi: from a window's last sample to its answer, on the "
+        + ". Latency is one call of predict on one window, conditioning and encoding included, "
+        "in which a spiking model also loads its graph; throughput is on whole trips. "
+        "Loihi: from a window's last sample to its answer, on the "
         "chip alone, without the host's input and output.",
     )
     header, rows = tables.rapl(models)
@@ -117,7 +122,12 @@ def _latency(page: Page, results: State, models: list[State]) -> None:
 
 def _accuracy(page: Page, results: State, models: list[State]) -> None:
     page.heading("Accuracy")
-    page.table(*tables.scores(models), "Spiking models are scored as their integer networks.")
+    page.table(
+        *tables.scores(models),
+        "Spiking models are scored as their integer networks. Nine inputs are the paper's raw "
+        "channels. The defaults of our kinds were chosen on the folds of UAH-DriveSet, so their "
+        "scores on that set are a little optimistic.",
+    )
     held_out = {"driver": "driver", "trip": "group of trips", "time": "block"}[results["split"]]
     page.figure(folds_figure(models), f"Weighted F1 on each held-out {held_out}.")
     page.figure(confusion_figure(models), "Decisions, shaded by their share of the true class.")
@@ -145,12 +155,12 @@ def _on_the_chip(page: Page, results: State, scored: Sequence[Scored]) -> None:
         )
         page.figure(core_figure(check_fit(graph)), f"The cores that {kind} needs.")
 
-    page.heading("Deployed runs (measured)")
+    page.heading("Deployed runs")
     if results["deployed_runs"]:
         page.table(
             *tables.deployed_runs(results),
-            "Energy is per second of driving, replayed, for the whole board and with the host's "
-            "input and output.",
+            "A chip measures energy for its whole board, with the input and output of its host. "
+            "It is given per second of driving, replayed.",
         )
     else:
         page.text("None was given. Pass the measurement.json of a deployed run as --measurement.")
@@ -163,7 +173,11 @@ def _trust(page: Page, results: State) -> None:
         "network whose steps wait on the host, as these would. The keyword spotter's firing rate "
         "is not published; 10% of its neurons in each step is assumed."
     )
-    page.table(*tables.model_checks(results), "No constant was fitted to these measurements.")
+    page.table(
+        *tables.model_checks(results),
+        "No constant was fitted to these. Keyword spotting on Loihi is the published 270 µJ, less "
+        "the power that persists after the run.",
+    )
     header, rows = tables.sensitivity(results)
     if rows:
         page.table(

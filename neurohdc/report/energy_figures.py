@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, NullLocator
 
+from ..evaluation.energy_plan import OURS
 from ..storage import State
 from .energy_tables import DEVICES, label
 from .figures import plain
@@ -35,18 +36,17 @@ _MATRICES_IN_A_ROW = 4
 def frontier_figure(models: Sequence[State]) -> Figure:
     """F1 against dynamic energy: a row for each window, without and with the host's share."""
     windows = sorted({model["window"] for model in models})
-    figure = Figure(figsize=(9.8, 0.7 + 3.7 * len(windows)), layout="constrained")
-    grid = figure.subplots(len(windows), 2, sharex="col", sharey="row", squeeze=False)
+    figure = Figure(figsize=(9.8, 0.7 + 3.9 * len(windows)), layout="constrained")
+    grid = figure.subplots(len(windows), 2, sharey="row", squeeze=False)
     scopes = {"network_joules": "the network alone", "dynamic_joules": "with the host's share"}
     legend: dict[str, Line2D] = {}
     for row, window in zip(grid, windows, strict=True):
         for panel, (part, title) in zip(row, scopes.items(), strict=True):
             legend |= _draw_frontier(panel, [m for m in models if m["window"] == window], part)
             panel.set_title(f"{window:g} s windows, {title}", loc="left", fontsize="medium")
+            panel.set_xlabel("modelled dynamic energy per second of driving")
             _energy_axis(panel)
         row[0].set_ylabel("weighted F1")
-    for panel in grid[-1]:
-        panel.set_xlabel("modelled dynamic energy per second of driving")
     figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
@@ -60,15 +60,17 @@ def _draw_frontier(panel: Axes, models: Sequence[State], part: str) -> dict[str,
         if swept:
             panel.plot(*zip(*map(point, swept), strict=True), ".-", color=colour, linewidth=1.2)
             for model, offset in ((swept[0], (0, -12)), (swept[-1], (0, 6))):
-                style = {"color": colour, "fontsize": "small", "textcoords": "offset points"}
+                style: State = {"color": colour, "fontsize": "small", "textcoords": "offset points"}
                 size = str(model["params"]["n_neurons"])
-                panel.annotate(size, point(model), offset, ha="center", **style)  # type: ignore[arg-type]
+                panel.annotate(size, point(model), offset, ha="center", **style)
     handles = {}
     for model in models:
         if not model["swept"]:
             colour, marker = _LOOKS[model["kind"]]
             fill = colour if model["name"] == model["kind"] else "white"
-            (line,) = panel.plot(*point(model), marker, color=colour, mfc=fill, markersize=8)
+            # The default is drawn last, since its variants lie almost on top of it.
+            order = 4 if model["name"] == OURS else 3
+            (line,) = panel.plot(*point(model), marker, color=colour, mfc=fill, ms=7, zorder=order)
             handles[f"{model['name']} ({DEVICES[_home(model)]})"] = line
     panel.margins(0.07, 0.1)
     return handles
@@ -138,7 +140,7 @@ def _draw_cells(panel: Axes, shades: np.ndarray, texts: np.ndarray, lightest: fl
 def _energy_axis(panel: Axes) -> None:
     panel.set_xscale("log")
     low, high = np.log10(panel.dataLim.intervalx)
-    panel.set_xlim(10 ** np.floor(low - 0.1), 10 ** np.ceil(high + 0.1))
+    panel.set_xlim(10 ** min(low - 0.2, np.floor(high) - 1.1), 10 ** (high + 0.2))
     panel.xaxis.set_major_formatter(EngFormatter("J"))
     panel.xaxis.set_minor_locator(NullLocator())
     panel.grid(color="0.92")

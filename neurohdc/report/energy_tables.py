@@ -32,15 +32,22 @@ def label(model: State) -> str:
     return f"{model['name']}, {model['window']:g} s".replace(" ", "\N{NO-BREAK SPACE}")
 
 
+def main_models(results: State) -> list[State]:
+    """All but the swept ones, by window."""
+    return sorted((m for m in results["models"] if not m["swept"]), key=lambda m: m["window"])
+
+
 def findings(results: State) -> Iterator[str]:
     """How `OURS` compares with the paper's spiking network and with each rate network."""
-    for row in results["ratios"]:
-        if row["name"] == "hdc-snn" or row["device"] == "arm":
-            yield (
-                f"{row['name']} on {DEVICES[row['device']]} takes {times(row['network'])} the "
-                f"dynamic energy of {OURS} on Loihi, or {times(row['with_host'])} with the host's "
-                f"share; F1 {row['f1']:.3f} against {row['our_f1']:.3f} at {row['window']:g} s."
-            )
+    rows = [row for row in results["ratios"] if row["name"] == "hdc-snn"]
+    for row in rows + [row for row in results["ratios"] if row["device"] == "arm"]:
+        device = DEVICES[row["device"]]
+        yield (
+            f"{label(row)}: F1 {row['f1']:.3f} against {row['our_f1']:.3f} for {OURS}. On {device} "
+            f"it takes {times(row['network'])} the dynamic energy of {OURS} on Loihi, and "
+            f"{times(row['with_host'])} with the host's share"
+            + ("." if device == "Loihi" else f" ({times(row['same_device'])} with both on ARM).")
+        )
 
 
 def left_out_lines(results: State) -> list[str]:
@@ -74,7 +81,7 @@ def scores(models: Sequence[State]) -> Table:
         "Macro F1": lambda model: f"{model['scores']['macro_f1']:.3f}",
         "Trips right": lambda model: "{trips_right} of {trips}".format(**model["scores"]),
         "Decisions": lambda model: f"{model['scores']['windows']:,}",
-        "Inputs": lambda model: f"{model['inputs']} {model['sensors'] or 'conditioned'}",
+        "Inputs": lambda model: str(model["inputs"]),
         "Ran on": lambda model: model["scores"]["backend"],
         "Settings": settings,
     }
@@ -82,13 +89,6 @@ def scores(models: Sequence[State]) -> Table:
 
 
 def operations(models: Sequence[State], basis: str) -> Table:
-    def count(name: str) -> Callable[[State], str]:
-        def cell(model: State) -> str:
-            value = model["counts"][basis][name]
-            return quantity(value) if value else _NOT_APPLICABLE
-
-        return cell
-
     names = {
         "Synaptic operations": "synops",
         "Effective ACs": "effective_acs",
@@ -96,11 +96,15 @@ def operations(models: Sequence[State], basis: str) -> Table:
         "Dense operations": "dense_operations",
         "Neuron updates": "neuron_updates",
         "Spikes": "spikes",
-        "Host: conditioning": "conditioning_operations",
-        "Host: encoding": "encoder_operations",
-        "Host: readout": "readout_operations",
+        "On the host": "host_operations",
     }
-    return _by_model(models, {title: count(name) for title, name in names.items()})
+    return _by_model(models, {title: _counted(basis, name) for title, name in names.items()})
+
+
+def host_operations(models: Sequence[State]) -> Table:
+    stages = {"Conditioning": "conditioning", "Encoding": "encoder", "Readout": "readout"}
+    columns = {title: _counted("per_second", f"{s}_operations") for title, s in stages.items()}
+    return _by_model(models, columns)
 
 
 def sizes(models: Sequence[State]) -> Table:
@@ -219,7 +223,7 @@ def model_checks(results: State) -> Table:
         + [f"{row['error']:+.1%}"]
         for row in results["model_checks"]
     ]
-    return ["Workload", "Modelled", "Published measurement", "Error"], rows
+    return ["Workload", "Modelled", "Measured by others", "Error"], rows
 
 
 def constants(results: State) -> Table:
@@ -234,6 +238,14 @@ def constants(results: State) -> Table:
             value = quantity(constant["value"], units.get(name.rpartition("_")[2], ""))
             rows.append([f"{device}: {name}", value, constant["source"], constant["note"]])
     return ["Constant", "Value", "Source", "Note"], rows
+
+
+def _counted(basis: str, name: str) -> Callable[[State], str]:
+    def cell(model: State) -> str:
+        value = model["counts"][basis][name]
+        return quantity(value) if value else _NOT_APPLICABLE
+
+    return cell
 
 
 def _measured(name: str, unit: str) -> Callable[[State], str]:

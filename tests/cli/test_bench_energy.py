@@ -14,6 +14,7 @@ from neurohdc.evaluation.energy_bench import collect_results, score_entries, tim
 from neurohdc.evaluation.energy_plan import FULL, QUICK, Entry, plan
 from neurohdc.evaluation.stored_recipe import StoredRecipe
 from neurohdc.report.energy import energy_page
+from neurohdc.report.energy_figures import frontier_figure
 
 HOSTILE = "<script>alert('x')</script> $(rm -rf ~) & \"b\" $\\frac$"
 SMALL = Entry("spiking", Recipe(window=6.4, params={"n_neurons": 16}))
@@ -33,8 +34,8 @@ class Report(HTMLParser):
         self.texts.append(data.replace("\N{NO-BREAK SPACE}", " "))
 
 
-def never_train(*arguments):
-    raise AssertionError("a model was trained")
+def must_not_run(*arguments):
+    raise AssertionError("work was done that should not be")
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,15 @@ def test_energy_rises_with_the_networks_size(results):
     assert 2 * small < large < 5 * small
 
 
+def test_every_point_of_the_frontier_is_in_sight(results):
+    cheap = results["models"][0]
+    joules = {"network_joules": 0.1, "dynamic_joules": 0.2}
+    dear = cheap | {"name": "lstm", "kind": "lstm", "modelled": {"arm": {"per_second": joules}}}
+    for panel in frontier_figure([cheap, dear, cheap | {"window": 60}]).axes:
+        low, high = panel.get_xlim()
+        assert all(low < line.get_xdata()[0] < high for line in panel.lines)
+
+
 def test_the_report_stands_alone_and_keeps_users_text_as_text(benchmark):
     report = Report(benchmark / "report.html")
     assert len(report.links) == 6
@@ -96,7 +106,7 @@ def test_a_second_run_only_times_and_names_a_kind_whose_extra_is_missing(
         require("no_such_framework", "nengo-dl")
 
     monkeypatch.setattr(Recipe, "estimator", estimator)
-    monkeypatch.setattr("neurohdc.evaluation.energy_bench.evaluate", never_train)
+    monkeypatch.setattr("neurohdc.evaluation.energy_bench.count_work", must_not_run)
     options = "--quick", "--kind", "spiking", "--kind", "lstm", "--cache", benchmark / "cache"
     result = run("bench", "energy", trips_folder, *options, "--out", tmp_path)
     assert result.exit_code == 0
@@ -149,6 +159,16 @@ def test_drivers_and_classes_with_any_name_are_drawn(tmp_path):
     assert any(text.startswith("12 synthetic trips") for text in report.texts)
 
 
+def test_trips_without_drivers_are_split_by_trip_and_one_class_is_refused(trips, tmp_path):
+    nameless = [replace(trip, driver=None) for trip in trips[:6]]
+    (scored,), _ = score_entries(nameless, [SMALL], tmp_path)
+    assert scored.record["scores"]["split"] == "trip"
+    with pytest.raises(InputError, match="two or more classes"):
+        score_entries(nameless[:1], [SMALL], tmp_path)
+    with pytest.raises(InputError, match="is a separate case"):
+        score_entries([replace(trip, is_case=True) for trip in nameless], [SMALL], tmp_path)
+
+
 def test_the_papers_kinds_get_its_channels_only_where_the_trips_have_them(trips):
     def sensors(trips):
         return {entry.recipe.sensors for entry in plan(trips, FULL, ["hdc-snn", "lstm"])}
@@ -171,6 +191,6 @@ def test_the_papers_kinds_get_its_channels_only_where_the_trips_have_them(trips)
     ],
 )
 def test_bad_input_is_refused_before_any_training(options, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(Recipe, "estimator", never_train)
+    monkeypatch.setattr(Recipe, "estimator", must_not_run)
     assert cause in refusal("bench", "energy", "--quick", "--out", tmp_path, *options)
     assert not (tmp_path / "results.json").exists()

@@ -5,7 +5,7 @@ import pytest
 from support.chips import VENDORS, vendor_backend
 from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
 
-from neurohdc import Recipe, evaluate
+from neurohdc import Recipe, evaluate, synthetic_trips
 from neurohdc.compiler.level_code import LevelCode
 from neurohdc.data.conditioning import Feature
 from neurohdc.data.windows import as_windows
@@ -124,3 +124,35 @@ def test_totals_cover_every_test_sample_once_however_the_windows_overlap(trips):
     assert counts["synops"] / counts["seconds"] == pytest.approx(evaluation.synops_per_second)
     assert counts["chip"]["busiest_cores"][0]["neuron_updates"] == 32 * samples
     assert (counts["chip"]["cores"], counts["chip"]["steps_to_answer"]) == (2, 3)
+
+
+def counts_of(kind, **params):
+    trips = synthetic_trips(drivers=2, minutes=0.5)
+    recipe = Recipe(kind, window=6.4, params=params)
+    return count_work(evaluate(trips[:6], recipe, test=trips[6:], target="loihi1").folds)
+
+
+def test_a_rate_networks_work_adds_up_over_trips_but_its_weights_do_not():
+    counts = counts_of("hdc-ann", dim=32, hidden=5, epochs=1)
+    weights = 32 * 5 + 5 * 3
+    assert counts["dense_operations"] == weights * counts["decisions"]
+    assert counts["neuron_updates"] == (5 + 3) * counts["decisions"]
+    one_time_vector_for_each_sample = 4 * 32 * 64
+    assert 0 < counts["footprint_bytes"] - 4 * weights < 2 * one_time_vector_for_each_sample
+    assert (counts["synops"], "chip" in counts) == (0, False)
+
+
+def test_the_rate_network_of_our_size_has_the_same_host_and_first_layer():
+    rate, spiking = (counts_of(kind, n_neurons=32) for kind in ("rate-hdc", "spiking"))
+    for name in ("conditioning_operations", "encoder_operations", "seconds", "decisions"):
+        assert rate[name] == spiking[name] > 0
+    assert rate["neuron_updates"] == 32 * spiking["steps"] + 3 * rate["decisions"]
+
+
+def test_the_papers_snn_is_charged_for_every_step_of_every_window():
+    pytest.importorskip("nengo_dl")
+    counts = counts_of("hdc-snn", dim=32, hidden=8, steps=30, epochs=1)
+    assert counts["steps"] == 30 * counts["decisions"]
+    assert counts["chip"]["steps_to_answer"] == 30 + 2
+    assert counts["chip"]["busiest_cores"][0]["synops"] == 8 * counts["input_spikes"] > 0
+    assert counts["encoder_operations"] > 32 * counts["steps"]
