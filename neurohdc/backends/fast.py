@@ -10,6 +10,7 @@ import copy
 import itertools
 import time
 from typing import Any, Callable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -113,6 +114,10 @@ class Simulation:
         return rasters
 
 
+_LOADED: WeakKeyDictionary[Graph, Simulation] = WeakKeyDictionary()
+"""Laying out the weights takes longer than a short run, so it is done once for each graph."""
+
+
 class FastBackend(Backend):
     """Runs on ``jobs`` threads; by default on every core."""
 
@@ -152,7 +157,9 @@ class FastBackend(Backend):
 
     def _step(self, graph: Graph, spikes: Spikes, record: _Recorder, progress: Progress) -> float:
         """Run every episode, and return the seconds that it took."""
-        loaded = Simulation(graph)
+        if graph not in _LOADED:
+            _LOADED[graph] = Simulation(graph)
+        loaded = _LOADED[graph]
         block = max(_BLOCK_VALUES // max(layer.size for layer in graph.layers), 1)
         # No steps, but it loads the kernels before the clock starts.
         record(0, loaded.advance(spikes.offsets[:1], spikes.sources))

@@ -57,11 +57,9 @@ class Conditioner:
         self.channels = needed_channels(features)
         column: Mapping[str | None, int] = {name: i for i, name in enumerate(self.channels)}
         self._columns = np.array([[column[f.channel], column.get(f.minus, -1)] for f in features]).T
+        self._limits = np.array([[f.cap, f.missing] for f in features], float).T
         shares = np.array([feature.cutoff or rate for feature in features]) / rate
-        warped = np.where(shares < 0.5, np.tan(np.pi * shares), 0)
-        self._limits = np.column_stack(
-            [np.array([[f.cap, f.missing] for f in features], float), warped]
-        ).T
+        self._warped = np.where(shares < 0.5, np.tan(np.pi * shares), 0)
         taus = np.array([feature.time_constants for feature in features], float).T
         with np.errstate(divide="ignore"):
             self._gains = np.ascontiguousarray(-np.expm1(-1 / (taus * rate)))
@@ -88,6 +86,7 @@ class Conditioner:
             block,
             self._columns,
             self._limits,
+            self._warped,
             self._gains,
             self._used,
             self._state,
@@ -114,6 +113,7 @@ def _filter(
     block: np.ndarray,
     columns: np.ndarray,
     limits: np.ndarray,
+    warped: np.ndarray,
     gains: np.ndarray,
     used: np.ndarray,
     state: np.ndarray,
@@ -134,8 +134,8 @@ def _filter(
             elif value > cap:
                 value = cap
             last[index] = value
-            if limits[2, index] > 0:
-                value = _low_pass(value, limits[2, index], state, index, seen + row == 0)
+            if warped[index] > 0:
+                value = _low_pass(value, warped[index], state, index, seen + row == 0)
             smooth[index] += max(gains[0, index], least_gain) * (value - smooth[index])
             result = smooth[index]
             if used[1, index]:
