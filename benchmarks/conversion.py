@@ -9,19 +9,22 @@ from neurohdc.evaluation.conversion import measure_conversion
 from neurohdc.evaluation.records import machine, save_json
 
 RESULTS = Path(__file__).parent / "results" / "conversion.json"
-VENDOR_WINDOWS = 200
 
-# The recipe's settings, and the split.
+# The recipe's settings, the split, and the windows for each vendor's simulator.
 RUNS = {
-    "spiking-nengo-dl-60s": ({"kind": "spiking-nengo-dl", "window": 60}, "driver"),
-    "spiking-nengo-dl-6.4s": ({"kind": "spiking-nengo-dl", "window": 6.4}, "driver"),
-    "hdc-snn-random": ({"kind": "hdc-snn", "sensors": "paper"}, "random"),
-    "hdc-snn-driver": ({"kind": "hdc-snn", "sensors": "paper", "params": {"epochs": 40}}, "driver"),
+    "spiking-nengo-dl-60s": ({"kind": "spiking-nengo-dl", "window": 60}, "driver", 200),
+    "spiking-nengo-dl-6.4s": ({"kind": "spiking-nengo-dl", "window": 6.4}, "driver", 200),
+    "hdc-snn-random": ({"kind": "hdc-snn", "sensors": "paper"}, "random", 200),
+    "hdc-snn-driver": (
+        {"kind": "hdc-snn", "sensors": "paper", "params": {"epochs": 40}},
+        "driver",
+        0,
+    ),
 }
 
 
-def measure(trips, settings, split):
-    stages = measure_conversion(trips, Recipe(**settings), split, VENDOR_WINDOWS)
+def measure(trips, settings, split, vendor_windows):
+    stages = measure_conversion(trips, Recipe(**settings), split, vendor_windows)
     result = settings | {
         "seed": 0,
         "split": split,

@@ -24,7 +24,7 @@ _CASES_AT_ONCE = 1024
 
 def input_rates(vectors: np.ndarray) -> np.ndarray:
     """Spikes for each step of the input neurons, which are silent up to an input of 0."""
-    rates = np.empty(vectors.shape, np.float32)
+    rates = np.zeros(vectors.shape, np.float32)  # NumPy casts what `out` holds, and warns of NaN
     return lif_rate(1 + _GAIN * vectors, MEMBRANE, _REST, 0.0, out=rates)
 
 
