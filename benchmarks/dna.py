@@ -17,7 +17,7 @@ RUNS = {
     "uah-1-hz-cutoff": ("uah", passenger, DnaRecipe(cutoff=1), None),
     "drivers": ("drivers", passenger, DnaRecipe(), None),
     "drivers-identify": ("drivers", identify, DnaRecipe(), None),
-    "fleet": ("fleet", passenger, DnaRecipe(), None),
+    "fleet": ("fleet", passenger, DnaRecipe(), 2),
     "uah-3-folds": ("uah", passenger, DnaRecipe(), 3),
     "uah-3-folds-cnn-lstm": ("uah", passenger, DnaRecipe("cnn-lstm", epochs=20), 3),
     "drivers-2-folds": ("drivers", passenger, DnaRecipe(), 2),

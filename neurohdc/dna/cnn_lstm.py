@@ -72,7 +72,8 @@ class CnnLstmEmbedder:
 
     @classmethod
     def from_state(cls, state: State) -> "CnnLstmEmbedder":
-        return cls(**state | {"scaling": Scaling(**state["scaling"])})
+        fields: State = {**state, "scaling": Scaling(**state["scaling"])}
+        return cls(**fields)
 
 
 def fit_cnn_lstm(

@@ -36,7 +36,8 @@ class IsolationForest:
         rng, trips = np.random.default_rng(0), trip.max() + 1
         halves = rng.random((trips, _TREES // 2)).argsort(axis=0) < trips // 2
         grown_on = np.hstack([halves, ~halves])
-        return cls(*_grow(np.ascontiguousarray(rows, float), trip, grown_on), grown_on)
+        columns, values = _grow(np.ascontiguousarray(rows, float), trip, grown_on)
+        return cls(columns, values, grown_on)
 
     def scores(self, rows: np.ndarray, trip: np.ndarray | None = None) -> np.ndarray:
         """From 0 to 1, higher for stranger rows. Training rows give their ``trip``."""

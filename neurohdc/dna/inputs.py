@@ -18,12 +18,12 @@ MOTION = ("longitudinal", "lateral", "yaw_rate")
 SLOWEST_ACCELEROMETER = 3.0
 """Hz. Below it, longitudinal acceleration is the change of speed, which has no offset to remove."""
 
+# Jerk below several cutoffs, each a share of the highest. Steep filters resolve a spectrum finely.
+_JERK_CUTOFFS, _UNREST_CUTOFFS, _UNREST_SECONDS = (1, 0.75, 0.5, 0.35, 0.2), (1, 0.5), 1.0
 # Time constants in seconds: smooth, baseline and envelope.
-_BANDS = ((0, 0.1), (0.1, 0.2), (0.2, 0.4), (0.4, 0.8), (0.8, 1.6), (2, 8), (0.3, 30))
-_ENVELOPES = ((0.1, 0.2, 4), (0.4, 0.8, 4), (1.2, 2.5, 6))
-_BANDS_OF = {"longitudinal": _BANDS, "lateral": _BANDS[:4], "yaw_rate": _BANDS[1:4:2]}
-# Slow steering and envelopes mostly tell the road, until many drivers have shown what else.
-_BANDS_FOR_A_FLEET = _BANDS_OF | {"lateral": _BANDS}
+_BAND_OF = {"longitudinal": (0.8, 1.6), "lateral": (0.8, 1.6), "yaw_rate": (0.1, 0.2)}
+# These mostly tell the road and the traffic, until many drivers have shown what else.
+_BANDS_FOR_A_FLEET = ((2, 8), (0.3, 30), (0.1, 0.2, 4), (0.4, 0.8, 4), (1.2, 2.5, 6))
 _DRIVERS_IN_A_FLEET = 50
 _SPEED_CHANGE_SAMPLES = (0.3, 1, 3, 8)
 _JERK_SAMPLES = 0.5
@@ -81,11 +81,16 @@ class Inputs:
                 bank.append(self._sensed(name, 0, MAX_TIME_CONSTANT))
                 if name == "longitudinal":
                     bank += [self._change(name, samples) for samples in _SPEED_CHANGE_SAMPLES]
-            elif self.is_fleet:
-                bank += [self._sensed(name, *b) for b in (*_BANDS_FOR_A_FLEET[name], *_ENVELOPES)]
             else:
-                bank += [self._sensed(name, *band) for band in _BANDS_OF[name]]
+                bands = (_BAND_OF[name], *_BANDS_FOR_A_FLEET * self.is_fleet)
+                bank += [self._sensed(name, *band) for band in bands]
+                if name != "yaw_rate":
+                    bank += [self._jerk(name, share, 0) for share in _JERK_CUTOFFS]
+                    bank += [self._jerk(name, share, _UNREST_SECONDS) for share in _UNREST_CUTOFFS]
         return (*bank, *self.others)
+
+    def _jerk(self, channel: str, share: float, envelope: float) -> Feature:
+        return Feature(channel, 0, _JERK_SAMPLES / self.rate, envelope, cutoff=share * self.cutoff)
 
     def _sensed(self, channel: str, smooth: float, baseline: float, envelope: float = 0) -> Feature:
         return Feature(channel, smooth, baseline, envelope, cutoff=self.cutoff)

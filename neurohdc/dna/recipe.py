@@ -32,7 +32,7 @@ class DnaRecipe:
     every_channel
         Use all that the trips hold, not only their motion. It may tell the car, not the driver.
     neurons
-        Of the spiking encoder: by default 512, and more for many channels.
+        Of the spiking encoder: by default 768, or 512 below 3 Hz, and more for many channels.
     epochs, loss
         Of the CNN + LSTM: by default 20, and the softmax over drivers.
 

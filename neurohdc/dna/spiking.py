@@ -1,6 +1,7 @@
 """The default embedder: the spiking FHRR encoder under a learned, spiking projection."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,18 @@ from ..storage import State
 from .embedder import SIZE, Fitted, Fleet
 from .inputs import SLOWEST_ACCELEROMETER, mirror_signs
 
-_NEURONS, _NEURONS_PER_FEATURE, _MOST_NEURONS = 512, 16, 2048
-_MEMORY_SECONDS, _MEMORY_SAMPLES = 0.6, (0.1, 20.0)
+
+class _Settings(NamedTuple):
+    neurons: int
+    memory: float  # seconds; a longer one means fewer spikes
+    tolerance: float  # of the head's rounding; a finer ladder costs operations in every step
+
+
+_FAST, _SLOW = _Settings(768, 1.0, 0.4), _Settings(512, 0.6, 0.25)
+_NEURONS_PER_FEATURE, _MOST_NEURONS = 16, 2048
+_LEAST_MEMORY = 0.1  # samples
 _TRIPS_FOR_LEVELS, _SERIES_TO_CENTRE = 64, 24
 _TRIPS_TO_MIRROR = 256
-_TOLERANCE, _TOLERANCE_WHEN_SLOW = 0.4, 0.25
-"""Of the head's rounding. A finer ladder costs operations in every step, so slow data affords it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +56,9 @@ def fit_spiking(
 
     trips, framing = fleet.trips, fleet.framing
     some = framing.cut([trips[i] for i in rng.permutation(len(trips))[:_TRIPS_FOR_LEVELS]]).windows
-    enough = int(np.clip(_NEURONS_PER_FEATURE * some.n_channels, _NEURONS, _MOST_NEURONS))
-    memory = float(np.clip(_MEMORY_SECONDS * framing.rate, *_MEMORY_SAMPLES))
+    settings = _SLOW if framing.rate < SLOWEST_ACCELEROMETER else _FAST
+    enough = int(np.clip(_NEURONS_PER_FEATURE * some.n_channels, settings.neurons, _MOST_NEURONS))
+    memory = max(settings.memory * framing.rate, _LEAST_MEMORY)
     encoder = SpikingEncoder.fit(some, rng, n_neurons=neurons or enough, memory=memory)
 
     signs = mirror_signs(framing.features)
@@ -69,8 +77,7 @@ def fit_spiking(
     weights, intercept = fit_projection(rates, fleet.driver[trip], len(trips), SIZE)
     steps = float(np.median(some.lengths))
     raster = encoder.typical_raster(some)
-    tolerance = _TOLERANCE_WHEN_SLOW if framing.rate < SLOWEST_ACCELEROMETER else _TOLERANCE
-    head, readout = compile_head(weights, intercept, raster, steps, tolerance)
+    head, readout = compile_head(weights, intercept, raster, steps, settings.tolerance)
     network = SpikingNetwork.for_both_targets(encoder.code, (encoder.layer, head), readout)
     # Directions are compared about the mean, which the ladder's clipping has moved a little.
     few = some[some.series < _SERIES_TO_CENTRE].trimmed()

@@ -31,7 +31,7 @@ _MOST_DRIVERS_FOR_PAIRS, _FOLDS = 8, 4
 _PROFILES_PER_USER = 10
 _PASSENGERS_PER_PROFILE = 16
 _LEAST_TRIPS_FOR_SHARES = 15
-_COUNTS = {"clean": 0, "1 passenger trip": 1, "2 passenger trips": 2}
+_COUNTS = {"clean": 0.0, "1 passenger trip": 1, "2 passenger trips": 2}
 _SHARES = {"clean": 0, "10% passenger trips": 0.1, "25% passenger trips": 0.25}
 
 
