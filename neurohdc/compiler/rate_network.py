@@ -128,7 +128,8 @@ class RateNetwork:
 
     @classmethod
     def from_state(cls, state: State) -> "RateNetwork":
-        return cls(**state | {"neurons": Neurons(**state["neurons"])})
+        parts: State = state | {"neurons": Neurons(**state["neurons"])}
+        return cls(**parts)
 
 
 @njit(cache=True, nogil=True)

@@ -41,13 +41,13 @@ class Stage:
 
     def __add__(self, other: "Stage") -> "Stage":
         """Pooled over the windows of both."""
-        labels = ("truth", "rate", "predicted")
-        totals = () if self.spikes is None else ("spikes", "mismatches")
-        return replace(
-            self,
-            **{name: np.append(getattr(self, name), getattr(other, name)) for name in labels},
-            **{name: getattr(self, name) + getattr(other, name) for name in totals},
-        )
+        pooled: State = {
+            name: np.append(getattr(self, name), getattr(other, name))
+            for name in ("truth", "rate", "predicted")
+        }
+        for name in () if self.spikes is None else ("spikes", "mismatches"):
+            pooled[name] = getattr(self, name) + getattr(other, name)
+        return replace(self, **pooled)
 
     def summary(self) -> State:
         return {

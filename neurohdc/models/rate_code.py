@@ -68,7 +68,8 @@ class RateCode:
             cases = slice(start, start + _CASES_AT_ONCE)
             counts[cases] = np.rint(self.rates(windows[cases].trimmed()) * self.steps)
         episodes = np.arange(len(windows) + 1) * self.steps
-        spikes = Spikes(self.encoder.width, *_fire_evenly(counts, self.steps), episodes)
+        offsets, sources = _fire_evenly(counts, self.steps)
+        spikes = Spikes(self.encoder.width, offsets, sources, episodes)
         return spikes, np.column_stack([episodes[:-1], episodes[1:]])
 
     def to_state(self) -> State:
