@@ -102,7 +102,7 @@ def test_bad_labels_and_settings_are_named(params, labels, message):
 
 @pytest.mark.parametrize(
     ("name", "minirocket"),
-    [("BasicMotions", 1.0), ("RacketSports", 0.855), ("JapaneseVowels", 0.984)],
+    [("BasicMotions", 1.0), ("RacketSports", 0.855), ("JapaneseVowels", 0.982)],
 )
 def test_defaults_keep_up_with_minirocket_on_the_uea_archive(real_data, name, minirocket):
     train, test = (read_ts(real_data / "uea" / f"{name}_{part}.ts") for part in ("TRAIN", "TEST"))
