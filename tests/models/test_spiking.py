@@ -57,7 +57,9 @@ def test_the_seed_alone_decides_the_result_and_cases_do_not_mix():
 def test_partial_fit_learns_a_late_class_after_saving_and_loading(tmp_path):
     cases, labels = gestures(0)
     early = labels == "left-right"
-    small(clock=True).partial_fit(cases[early], labels[early], np.unique(labels)).save(tmp_path / "model")
+    small(clock=True).partial_fit(cases[early], labels[early], np.unique(labels)).save(
+        tmp_path / "model"
+    )
     loaded = SpikingHDCClassifier.load(tmp_path / "model")
     assert loaded.score(*gestures(1)) == 0.5
     assert loaded.partial_fit(cases[~early], labels[~early]).score(*gestures(1)) > 0.9
