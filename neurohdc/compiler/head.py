@@ -71,7 +71,7 @@ def _largest_scale(weights: np.ndarray, needed: np.ndarray) -> float:
         2 * np.abs(needed).max() / (MAX_BIAS - 1),
         2 * one_sign / (_MAX_INPUT - len(weights)),
     )
-    return 1 / max(*shares_of_limits, np.finfo(np.float32).tiny)
+    return float(1 / max(*shares_of_limits, np.finfo(np.float32).tiny))
 
 
 def _shortest_ladder(values: np.ndarray, steps: int, tolerance: float) -> tuple[float, float, int]:

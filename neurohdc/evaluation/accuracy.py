@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data.trip import Trip
 from ..data.ts import read_ts
+from ..errors import InputError
 from ..models.peers import MiniRocketClassifier
 from ..models.recipe import Recipe
 from ..models.spiking import SpikingHDCClassifier
@@ -57,12 +58,14 @@ def archive_scores(folder: Path, seeds: Sequence[int] = SEEDS) -> list[State]:
     rows = []
     for path in sorted(folder.rglob("*_TRAIN.ts")):
         name = path.name.removesuffix("_TRAIN.ts")
-        train, test = read_ts(path), read_ts(path.with_name(f"{name}_TEST.ts"))
+        (cases, labels), test = read_ts(path), read_ts(path.with_name(f"{name}_TEST.ts"))
+        if labels is None:
+            raise InputError(f"{path}: has no labels")
         row: State = {"set": name, "seeds": list(seeds)}
         for kind, model in (
             ("spiking", SpikingHDCClassifier),
             ("minirocket", MiniRocketClassifier),
         ):
-            row[kind] = [model(random_state=seed).fit(*train).score(*test) for seed in seeds]
+            row[kind] = [model(random_state=seed).fit(cases, labels).score(*test) for seed in seeds]
         rows.append(row)
     return rows

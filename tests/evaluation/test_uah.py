@@ -1,6 +1,5 @@
 """The main job, on the real recordings."""
 
-
 import pytest
 
 from neurohdc import Recipe, evaluate
