@@ -58,17 +58,19 @@ class Detector:
             raise InputError(f"not enough trips: {len(history)} of {FEWEST_TRIPS}")
         population, cohort = background.mixture, background.cohort_directions
         (rows, trip), units = _rows(history), directions(history)
-        statistics = [population.statistics(unit(values)) for values in history]
+        segments = list(map(unit, history))
+        statistics = list(map(population.statistics, segments))
         total = np.sum(statistics, axis=0)
         self._population, self._user = population, population.adapted(total)
-        self._likeness = Likeness.fit(rows, units, cohort)
+        self._likeness = Likeness.fit(segments, units, cohort)
         self._forest = IsolationForest.grow(rows, trip)
 
         likeness, as_user = [], []
         for index, share in enumerate(statistics):
-            without = Likeness.fit(rows[trip != index], np.delete(units, index, axis=0), cohort)
+            rest = segments[:index] + segments[index + 1 :]
+            without = Likeness.fit(rest, np.delete(units, index, axis=0), cohort)
             likeness.append(without(units[index]))
-            as_user.append(population.adapted(total - share).log_likelihood(rows[trip == index]))
+            as_user.append(population.adapted(total - share).log_likelihood(segments[index]))
         isolation = self._forest.scores(rows, trip)
         raw = self._by_trip(np.array(likeness), isolation, np.concatenate(as_user), rows, trip)
         # Each score is put on one scale: 0 for the user's usual trip, 1 for a stranger's.

@@ -5,7 +5,7 @@ and the tilt of the mount, and a cutoff, which removes vibration.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _BANDS_FOR_A_FLEET = ((2, 8), (0.3, 30), (0.1, 0.2, 4), (0.4, 0.8, 4), (1.2, 2.5
 _DRIVERS_IN_A_FLEET = 50
 _SPEED_CHANGE_SAMPLES = (0.3, 1, 3, 8)
 _JERK_SAMPLES = 0.5
+_TRIPS_TO_COMPARE, _SAME_SIGNAL = 32, 0.95
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Inputs:
         """What all ``trips`` have, at the slowest of their rates, and at most 10 Hz.
 
         Other channels, which may tell the car, are added with ``every_channel``, and where there
-        is too little motion to go by.
+        is too little motion to go by. One that only repeats a motion channel never is.
         """
         if not trips:
             raise InputError("there are no trips")
@@ -53,29 +54,32 @@ class Inputs:
         common = set(held[0]).intersection(*held)
         motion = tuple(name for name in MOTION if name in common)
         rate = min(RATE, *(trip.rate for trip in trips))
-        from_speed = rate < SLOWEST_ACCELEROMETER and {"speed", "longitudinal"} <= common
+        from_speed = rate < SLOWEST_ACCELEROMETER and "speed" in common
         others = common - {*motion, *["speed"] * from_speed}
-        if not every_channel and motion:
+        if not every_channel and (motion or from_speed):
             others = others - set(CHANNEL_UNITS) if len(motion) < 2 else set()
-        if not (motion or others):
+        others = {name for name in others if not any(_repeats(trips, name, m) for m in motion)}
+        if not (motion or from_speed or others):
             raise InputError("the trips have no channel in common")
-        features = tuple(f for f in table_features(trips[:1]) if f.channel in others)
+        # A last value that lingered through a long hole would pass for a habit.
+        features = tuple(
+            replace(f, missing=0) for f in table_features(trips[:1]) if f.channel in others
+        )
         is_fleet = len({trip.driver for trip in trips}) >= _DRIVERS_IN_A_FLEET
         return cls(rate, cutoff, motion, from_speed, features, is_fleet)
 
     def plain(self) -> tuple[Feature, ...]:
         """One feature for each channel."""
-        motion = [self._sensed(name, 0, MAX_TIME_CONSTANT) for name in self.motion]
+        motion = {name: self._sensed(name, 0, MAX_TIME_CONSTANT) for name in self.motion}
         if self.from_speed:
-            motion[0] = self._change("speed", _SPEED_CHANGE_SAMPLES[0])
-        return (*motion, *(feature for feature in self.others if not feature.baseline))
+            motion["longitudinal"] = self._change("speed", _SPEED_CHANGE_SAMPLES[0])
+        return (*motion.values(), *(feature for feature in self.others if not feature.baseline))
 
     def filter_bank(self) -> tuple[Feature, ...]:
         """Each channel at several time scales, so that a neuron can tell their mix."""
-        bank = []
+        bank = [self._change("speed", n) for n in _SPEED_CHANGE_SAMPLES if self.from_speed]
         for name in self.motion:
             if name == "longitudinal" and self.from_speed:
-                bank += [self._change("speed", samples) for samples in _SPEED_CHANGE_SAMPLES]
                 bank.append(self._change(name, _JERK_SAMPLES))
             elif self.rate < SLOWEST_ACCELEROMETER:
                 bank.append(self._sensed(name, 0, MAX_TIME_CONSTANT))
@@ -99,8 +103,17 @@ class Inputs:
         return Feature(channel, baseline=min(samples / self.rate, MAX_TIME_CONSTANT))
 
 
+def _repeats(trips: Sequence[Trip], name: str, original: str) -> bool:
+    """Whether a channel is another in other units, as a logger's own acceleration column is."""
+    some = trips[:: len(trips) // _TRIPS_TO_COMPARE + 1]
+    pairs = np.hstack([[trip.channels[name], trip.channels[original]] for trip in some])
+    pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
+    if pairs.size == 0 or not pairs.std(axis=1).all():
+        return False
+    return bool(abs(np.corrcoef(pairs)[0, 1]) > _SAME_SIGNAL)
+
+
 def mirror_signs(features: Sequence[Feature]) -> np.ndarray:
-    """The factor of each feature that swaps left and right; all 1 if some have no known side."""
-    known = all(feature.channel in (*MOTION, "speed") for feature in features)
-    flips = [known and f.channel in MOTION[1:] and not f.envelope for f in features]
+    """The factor of each feature that swaps left and right."""
+    flips = [f.channel in MOTION[1:] and not f.envelope for f in features]
     return np.where(flips, -1, 1).astype(np.float32)

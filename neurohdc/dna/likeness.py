@@ -7,6 +7,7 @@ import numpy as np
 
 _SHARPNESS = 5.0
 _SHRINKAGE = 3.0  # times the mean variance
+_LEAST_AGREEMENT = 1 / 3  # of the median trip's with the others
 _SHARE_OF_COHORT = 0.5
 _TINY = 1e-9
 
@@ -23,9 +24,13 @@ class Likeness:
     cohort: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, history: np.ndarray, cohort: np.ndarray) -> "Likeness":
-        """From the user's unit segments, and the `directions` of their trips and the cohort's."""
-        covariance = np.cov(rows, rowvar=False)
+    def fit(cls, segments: list[np.ndarray], history: np.ndarray, cohort: np.ndarray) -> "Likeness":
+        """From each trip's unit ``segments``, and the `directions` of those and of the cohort."""
+        # A passenger trip would teach the whitening to hide the very way in which it differs.
+        agreement = history @ history.sum(axis=0) - 1
+        usual = np.median(agreement)
+        typical = np.flatnonzero(agreement >= min(_LEAST_AGREEMENT * usual, usual))
+        covariance = np.cov(np.concatenate([segments[trip] for trip in typical]), rowvar=False)
         floor = _SHRINKAGE * covariance.diagonal().mean() + _TINY
         whitening = np.linalg.cholesky(np.linalg.inv(covariance + floor * np.eye(len(covariance))))
         return cls(whitening, unit(history @ whitening), unit(cohort @ whitening))

@@ -69,7 +69,7 @@ class DnaRecipe:
         return self.fit(self.framing(trips), trips, progress)
 
     def framing(self, trips: Sequence[Trip]) -> Segmenting:
-        """The features and the rate for these trips. Nothing in it is learned from their values."""
+        """The features and the rate for these trips."""
         inputs = Inputs.of(trips, self.cutoff, self.every_channel)
         features = inputs.filter_bank() if self.kind == "spiking" else inputs.plain()
         hop = max(HOP_SECONDS, 1 / inputs.rate)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from neurohdc.backends import get_backend
+from neurohdc.dna.cnn_lstm import triplet_loss
 from neurohdc.dna.inputs import MOTION
 from neurohdc.dna.likeness import directions
 from neurohdc.dna.model import DnaModel
@@ -71,7 +72,7 @@ def test_faster_trips_are_resampled_and_slower_ones_refused(dna_model, fleet):
     ("held", "every_channel", "used"),
     [
         ([*MOTION, "speed", "vertical", "rpm"], False, MOTION),
-        ([*MOTION, "rpm"], True, [*MOTION, "rpm"]),
+        ([*MOTION, "rpm", "brake"], True, [*MOTION, "rpm"]),
         (["longitudinal", "lateral", "vertical", "rpm"], False, MOTION[:2]),
         (["longitudinal", "vertical", "rpm"], False, ["longitudinal", "rpm"]),
         (["vertical", "rpm"], False, ["vertical", "rpm"]),
@@ -79,6 +80,7 @@ def test_faster_trips_are_resampled_and_slower_ones_refused(dna_model, fleet):
 )
 def test_other_channels_are_used_only_if_asked_for_or_needed(fleet, held, every_channel, used):
     channels = {**fleet[0].channels, "rpm": fleet[0].channels["speed"]}
+    channels["brake"] = -3.6 * channels["longitudinal"]
     trip = replace(fleet[0], channels={name: channels[name] for name in held})
     assert DnaRecipe(every_channel=every_channel).framing([trip]).channels == list(used)
 
@@ -87,6 +89,8 @@ def test_the_slowest_trip_sets_the_rate_and_then_speed_gives_acceleration(fleet)
     framing = DnaRecipe().framing([fleet[0], rows_of(fleet[1], slice(None, None, 10), rate=1.0)])
     assert (framing.rate, framing.channels[0]) == (1, "speed")
     assert all(feature.baseline for feature in framing.features)
+    alone = rows_of(fleet[1], slice(None, None, 10), rate=1.0).only(["speed"])
+    assert DnaRecipe().framing([alone]).features == framing.features[:4]
 
 
 @pytest.mark.parametrize(
@@ -112,18 +116,26 @@ def test_training_needs_two_known_drivers(fleet):
         DnaRecipe().train([replace(fleet[0], driver=None), *fleet[8:10]])
 
 
-@pytest.mark.parametrize("loss", ["softmax", "triplet"])
-def test_cnn_lstm_learns_and_is_stored_as_plain_data(loss, fleet, dna_model, tmp_path):
+@pytest.mark.filterwarnings("ignore:non-integer arguments")
+def test_triplet_loss_is_learned(fleet):
+    pytest.importorskip("tensorflow")
+    values = np.float32([[1, 0], [0, 2], [-1, 0], [-3, 0]])
+    np.testing.assert_allclose(triplet_loss(np.array([0, 0, 1, 1]), values), [0, 0.3, 0, 0])
+    trips = [rows_of(trip, slice(2400)) for trip in fleet[4:12]]
+    losses = DnaRecipe("cnn-lstm", epochs=8, loss="triplet").train(trips).embedder.losses
+    assert losses[-1] < losses[0] / 2
+
+
+@pytest.mark.filterwarnings("ignore:non-integer arguments")  # from inside Keras
+def test_cnn_lstm_learns_and_is_stored_as_plain_data(fleet, dna_model, tmp_path):
     pytest.importorskip("tensorflow")
     calm = [rows_of(trip, slice(2400)) for trip in fleet[:8]]
     rough = [
         replace(t, driver="rough", channels={name: 5 * t.channels[name] for name in MOTION})
         for t in calm[4:]
     ]
-    model = DnaRecipe("cnn-lstm", epochs=8, loss=loss).train(calm[:4] + rough)
+    model = DnaRecipe("cnn-lstm", epochs=8).train(calm[:4] + rough)
     assert model.embedder.losses[-1] < 0.6 * model.embedder.losses[0]
-    if loss == "triplet":
-        return
     model.save(tmp_path / "cnn.npz")
     loaded = DnaModel.load(tmp_path / "cnn.npz")
     expected = sorted(values[0, 0] for values in model.background.cohort)
