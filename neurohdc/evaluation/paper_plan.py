@@ -31,9 +31,10 @@ class Preset:
     seeds, costly_seeds
         Runs of each ANN in Tables I and II, and of all else that is trained by gradient.
     params, driver_params
-        Settings in place of the estimators' defaults; the second go on top for unseen drivers.
-    headline_as_published
-        HDC-ANN and HDC-SNN at D = 2048 on the full set get the paper's training in any case.
+        Settings in place of the estimators' defaults; the second go on top for unseen drivers,
+        which Table II has too.
+    headline_params
+        They replace ``params`` in Table I for the full set, at the paper's D.
     sparse
         Run a few cells of each table only.
     """
@@ -43,7 +44,7 @@ class Preset:
     costly_seeds: int
     params: dict[str, State]
     driver_params: dict[str, State] = field(default_factory=dict)
-    headline_as_published: bool = True
+    headline_params: dict[str, State] = field(default_factory=dict)
     sparse: bool = False
 
 
@@ -68,12 +69,11 @@ PRESETS = {
             "lightgbm": {"n_estimators": 20},
             "minirocket": {"n_kernels": 84, "n_jobs": 1},
         },
-        headline_as_published=False,
         sparse=True,
     ),
     "short": Preset(
         "short",
-        seeds=1,
+        seeds=3,
         costly_seeds=1,
         params={
             "ann": {"epochs": 200, **_ANNEALED},
@@ -82,6 +82,7 @@ PRESETS = {
             "minirocket": {"n_kernels": 1680, "n_jobs": 1},
         },
         driver_params={"lstm": {"epochs": 3}},
+        headline_params={"hdc-ann": {}, "hdc-snn": {}, "lstm": {"epochs": 30}},
     ),
     "full": Preset("full", seeds=10, costly_seeds=10, params={"lstm": _PUBLISHED_LSTM}),
 }
@@ -130,8 +131,8 @@ def _table_1(preset: Preset) -> Iterator[Cell]:
         for (kind, dim), scores in TABLE_1.items():
             for roads, published in zip(ROADS, scores, strict=True):
                 trial = _trial(preset, kind, {"dim": dim}, roads=roads, per_trip=per_trip)
-                if preset.headline_as_published and (dim, roads) == (2048, "full"):
-                    trial = replace(trial, params={})
+                if kind in preset.headline_params and roads == "full" and "dim" not in trial.params:
+                    trial = replace(trial, params=preset.headline_params[kind])
                 yield Cell(f"I, {standardised}", _name(kind, dim), roads, trial, published)
 
 

@@ -47,7 +47,7 @@ TABLE_3 = {
 }
 """By D and s, HDC-ANN's F1 on the full set for each size in `HIDDEN`."""
 
-TABLE_5 = {
+TABLE_5: dict[str, dict[str, float | None]] = {
     "hdc-ann": {"training_seconds": 69, "warm_ms": 0.029, "cold_ms": 0.065},
     "hdc-snn": {"training_seconds": 16, "warm_ms": 0.408, "cold_ms": None},
     "lstm": {"training_seconds": 2166, "warm_ms": 0.013, "cold_ms": 0.145},

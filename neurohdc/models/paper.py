@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..data.windows import Windows
 from ..errors import InputError
@@ -150,9 +151,11 @@ class PaperClassifier(IncrementalClassifier):
         self, ann: Ann, features: np.ndarray, labels: np.ndarray, rng: np.random.Generator
     ) -> None:
         trainer = AnnTrainer(ann, features, labels, self.dropout, self.batch_size, rng)
-        for epoch in range(self.epochs):
-            share = 1 - epoch / self.epochs if self.anneal else 1
-            trainer.epoch(self.adam_, self.learning_rate * share)
+        # The products are so small that threads would only wait for each other.
+        with threadpool_limits(1, "blas"):
+            for epoch in range(self.epochs):
+                share = 1 - epoch / self.epochs if self.anneal else 1
+                trainer.epoch(self.adam_, self.learning_rate * share)
 
     def _features(self, windows: Windows) -> np.ndarray:
         if isinstance(self.front_, HostEncoder):

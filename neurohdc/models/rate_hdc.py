@@ -165,7 +165,7 @@ def _running_sums(
             for unit in range(units):
                 output = max(voltage[unit] - threshold, np.float32(0))
                 total[unit] += output
-                active += output > 0
+                active += int(output > 0)
                 voltage[unit] *= kept
             if mark < len(marks) and marks[mark] == row + 1:
                 sums[mark] = total

@@ -103,15 +103,16 @@ def training_notes(results: State) -> list[str]:
         "the other networks, and 1 for all else. The paper has 10. A seed draws the split, the "
         "codebook and the training. No test data decides when training stops."
     ]
-    if preset["headline_as_published"]:
-        notes.append(
-            "In Table I, hdc-ann and hdc-snn at D = 2048 on the full set train as published; "
-            "hdc-snn stops once its training loss stalls."
-        )
-    for scope, settings in (("", preset["params"]), (", unseen drivers", preset["driver_params"])):
+    for scope, settings in (
+        ("", preset["params"]),
+        (", unseen drivers and Table II", preset["driver_params"]),
+        (", Table I's full set at the paper's size", preset["headline_params"]),
+    ):
         for kind, params in settings.items():
-            name = "Other ANNs" if kind == "ann" else kind
-            notes.append(f"{name}{scope}: {', '.join(f'{k}={v}' for k, v in params.items())}.")
+            listed = ", ".join(f"{name}={value}" for name, value in params.items())
+            name = "ANN heads" if kind == "ann" else kind
+            notes.append(f"{name}{scope}: {listed or 'the defaults, which are the paper’s'}.")
+    notes.append("hdc-snn also stops early once its training loss stalls.")
     if preset["params"]["lstm"]["epochs"] < 2000:
         notes.append("The paper trains its LSTM for 2,000 epochs, so these scores understate it.")
     return notes + [f"{kind} is left out: {why}" for kind, why in results["left_out"].items()]
