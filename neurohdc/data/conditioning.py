@@ -21,7 +21,7 @@ class Feature:
     2. Where x has no value it is ``missing``, or if that is None its last value (0 at first).
        With a ``cutoff`` in Hz below half the rate, x then passes a 4th-order Butterworth low-pass.
     3. y = e(x, smooth), less e(x, baseline) if there is a ``baseline``.
-    4. The feature is y, or e(abs(y), envelope) if there is an ``envelope``.
+    4. The feature is y, or with an ``envelope`` e(abs(y)^power, envelope)^(1/power).
     """
 
     channel: str
@@ -32,12 +32,15 @@ class Feature:
     cap: float | None = None
     missing: float | None = None
     cutoff: float | None = None
+    power: float = 1.0
 
     def __post_init__(self) -> None:
         if not all(0 <= tau <= MAX_TIME_CONSTANT for tau in self.time_constants):
             raise InputError(f"{self}: time constants must be from 0 to {MAX_TIME_CONSTANT:g} s")
         if self.cutoff is not None and not self.cutoff > 0:
             raise InputError(f"{self}: the cutoff must be positive")
+        if self.power not in (0.5, 1, 2):
+            raise InputError(f"{self}: the power must be 0.5, 1 or 2")
 
     @property
     def time_constants(self) -> tuple[float, float, float]:
@@ -57,7 +60,7 @@ class Conditioner:
         self.channels = needed_channels(features)
         column: Mapping[str | None, int] = {name: i for i, name in enumerate(self.channels)}
         self._columns = np.array([[column[f.channel], column.get(f.minus, -1)] for f in features]).T
-        self._limits = np.array([[f.cap, f.missing] for f in features], float).T
+        self._constants = np.array([[f.cap, f.missing, f.power] for f in features], float).T
         shares = np.array([feature.cutoff or rate for feature in features]) / rate
         self._warped = np.where(shares < 0.5, np.tan(np.pi * shares), 0)
         taus = np.array([feature.time_constants for feature in features], float).T
@@ -85,7 +88,7 @@ class Conditioner:
         _filter(
             block,
             self._columns,
-            self._limits,
+            self._constants,
             self._warped,
             self._gains,
             self._used,
@@ -108,11 +111,16 @@ def _low_pass(value: float, warped: float, state: np.ndarray, index: int, first:
     return value
 
 
+@njit(cache=True, nogil=True, inline="always")
+def _raise(value: float, power: float) -> float:
+    return value if power == 1 else value * value if power == 2 else np.sqrt(value)
+
+
 @njit(cache=True, nogil=True)
 def _filter(
     block: np.ndarray,
     columns: np.ndarray,
-    limits: np.ndarray,
+    constants: np.ndarray,
     warped: np.ndarray,
     gains: np.ndarray,
     used: np.ndarray,
@@ -128,7 +136,7 @@ def _filter(
             value = block[row, columns[0, index]]
             if columns[1, index] >= 0:
                 value -= block[row, columns[1, index]]
-            cap, missing = limits[0, index], limits[1, index]
+            cap, missing = constants[0, index], constants[1, index]
             if not np.isfinite(value):
                 value = last[index] if np.isnan(missing) else missing
             elif value > cap:
@@ -142,10 +150,10 @@ def _filter(
                 baseline[index] += max(gains[1, index], least_gain) * (value - baseline[index])
                 result -= baseline[index]
             if used[2, index]:
-                envelope[index] += max(gains[2, index], least_gain) * (
-                    abs(result) - envelope[index]
-                )
-                result = envelope[index]
+                power = constants[2, index]
+                size = _raise(abs(result), power)
+                envelope[index] += max(gains[2, index], least_gain) * (size - envelope[index])
+                result = _raise(envelope[index], 1 / power)
             out[row, index] = result
 
 

@@ -1,6 +1,6 @@
 """The sensor sets: which features a model gets from a trip."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..errors import InputError
 from .conditioning import Feature
@@ -12,6 +12,9 @@ _PHONE = (
     Feature("longitudinal", smooth=0.5, baseline=20),
     Feature("longitudinal", smooth=0.3, baseline=1),
     Feature("longitudinal", smooth=0.5, baseline=5, envelope=10),
+    # Together these two tell rare, hard jolts from steady unrest.
+    Feature("longitudinal", smooth=0.3, baseline=1, envelope=20, power=2),
+    Feature("longitudinal", smooth=0.3, baseline=1, envelope=20, power=0.5),
     Feature("lateral", smooth=0.5, baseline=5),
     Feature("yaw_rate", smooth=0.3),
     Feature("yaw_rate", smooth=0.3, baseline=2),
@@ -52,13 +55,18 @@ def sensor_features(sensors: str) -> tuple[Feature, ...]:
     return SENSOR_SETS[sensors]
 
 
-def table_features(trips: Sequence[Trip]) -> tuple[Feature, ...]:
-    """For channels of unknown meaning: each one's value, change and unrest.
+def general_features(channels: Iterable[str]) -> tuple[Feature, ...]:
+    """For channels of unknown meaning: each one's value, change and unrest."""
+    filters = ((0, 0), (3, 0), (3, 10))
+    return tuple(Feature(name, 0, *taus) for name in channels for taus in filters)
 
-    Separate cases keep their values alone, since an estimator picks filters to suit their length.
+
+def table_features(trips: Sequence[Trip]) -> tuple[Feature, ...]:
+    """`general_features`, but for separate cases their values alone.
+
+    For those, an estimator picks filters to suit their length.
     """
     channels = dict.fromkeys(name for trip in trips for name in trip.channels)
     if all(trip.is_case for trip in trips):
         return tuple(Feature(name) for name in channels)
-    filters = ((0, 0), (3, 0), (3, 10))
-    return tuple(Feature(name, 0, *taus) for name in channels for taus in filters)
+    return general_features(channels)

@@ -161,14 +161,18 @@ def _with_loss(tf: Any, model: Any, loss: str, n_drivers: int, steps: int) -> An
 
 
 def triplet_loss(driver: Any, values: Any) -> Any:
-    """For each segment: its farthest of the same driver against its nearest of another."""
+    """For each segment, the mean over all its pairs of the same and of another driver.
+
+    The hardest pair alone would draw all embeddings to one point while the network is untrained.
+    """
     tf = import_tensorflow()
     units = tf.math.l2_normalize(values, axis=1)
     distances = 1 - tf.matmul(units, units, transpose_b=True)
     same = tf.reshape(driver, (-1, 1)) == tf.reshape(driver, (1, -1))
-    farthest = tf.reduce_max(tf.where(same, distances, 0.0), axis=1)
-    nearest = tf.reduce_min(tf.where(same, 2.0, distances), axis=1)
-    return tf.nn.relu(farthest - nearest + _TRIPLET_MARGIN)
+    partner = same & ~tf.eye(tf.shape(same)[0], dtype=tf.bool)
+    pairs = tf.cast(partner[:, :, None] & ~same[:, None, :], distances.dtype)
+    excess = tf.nn.relu(distances[:, :, None] - distances[:, None, :] + _TRIPLET_MARGIN)
+    return tf.math.divide_no_nan(*(tf.reduce_sum(x, axis=(1, 2)) for x in (excess * pairs, pairs)))
 
 
 def _triplet_batches(driver: np.ndarray, rng: np.random.Generator) -> np.ndarray:

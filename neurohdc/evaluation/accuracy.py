@@ -13,6 +13,7 @@ from ..models.peers import MiniRocketClassifier
 from ..models.recipe import Recipe
 from ..models.spiking import SpikingHDCClassifier
 from ..storage import State
+from .nested import default_and_rivals, nested_score
 from .scoring import Evaluation, evaluate, weighted_f1
 
 SEEDS = (0, 1, 2)
@@ -24,6 +25,7 @@ RECIPES = (
     Recipe(sensors="all", window=6.4, params={"n_neurons": 256}),
     Recipe(sensors="all", window=60, params={"n_neurons": 256}),
 )
+NESTED = (RECIPES[0], RECIPES[1], RECIPES[3])
 _RESET_SECONDS = 2
 
 
@@ -51,6 +53,18 @@ def driving_scores(
             row |= {name: scores[name] for name in kept}
             rows.append(row | {"f1_after_resets": f1_after_resets(evaluation)})
     return rows
+
+
+def nested_scores(
+    trips: Sequence[Trip], recipes: Sequence[Recipe] = NESTED, seeds: Sequence[int] = SEEDS
+) -> list[State]:
+    """As `driving_scores`, but each fold chooses between the recipe and its rivals."""
+    return [
+        {"sensors": recipe.sensors, "window": recipe.window, "seed": seed}
+        | nested_score(trips, default_and_rivals(replace(recipe, seed=seed), trips))
+        for recipe in recipes
+        for seed in seeds
+    ]
 
 
 def archive_scores(folder: Path, seeds: Sequence[int] = SEEDS) -> list[State]:

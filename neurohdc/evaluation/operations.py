@@ -88,7 +88,7 @@ def conditioning_operations(features: Sequence[Feature]) -> int:
     """For one sample. An exponential mean is a subtraction and a multiply-accumulate.
 
     Each feature also tests for a missing value. A baseline is subtracted, an envelope takes an
-    absolute value, and a low-pass has two sections of six operations.
+    absolute value, and any power and root, and a low-pass has two sections of six operations.
 
     >>> conditioning_operations([Feature("speed"), Feature("speed", smooth=1, baseline=20)])
     7
@@ -100,6 +100,6 @@ def conditioning_operations(features: Sequence[Feature]) -> int:
         + 12 * (feature.cutoff is not None)
         + 2 * bool(feature.smooth)
         + 3 * bool(feature.baseline)
-        + 3 * bool(feature.envelope)
+        + (3 if feature.power == 1 else 5) * bool(feature.envelope)
         for feature in features
     )

@@ -154,9 +154,10 @@ def _shuffled(preset: Preset) -> Iterator[Cell]:
 def _drivers(preset: Preset) -> Iterator[Cell]:
     unseen: State = {"split": "driver", "per_trip": False}
     for kind in TODAYS_KINDS:
-        for window in (6.4, 60.0):
-            trial = _trial(preset, kind, sensors=None, window=window, **unseen)
-            yield Cell("drivers", f"{kind}, conditioned channels", f"{window:g} s", trial)
+        for sensors, channels in ((None, "conditioned channels"), ("phone", "phone alone")):
+            for window in (6.4, 60.0):
+                trial = _trial(preset, kind, sensors=sensors, window=window, **unseen)
+                yield Cell("drivers", f"{kind}, {channels}", f"{window:g} s", trial)
     # Of each kind, the first that Table I lists.
     for kind, dim in reversed(dict(reversed(TABLE_1)).items()):
         yield Cell(
@@ -194,6 +195,8 @@ def _is_worth_a_smoke_test(cell: Cell) -> bool:
     trial = cell.trial
     if trial.kind in TENSORFLOW_KINDS:  # each costs seconds, however small
         return (cell.table, cell.column) == ("I, per trip", "full") and "dim" not in trial.params
+    if trial.sensors == "phone":
+        return False
     if cell.table == "III":
         return "scale" not in trial.params and int(cell.column) <= 40
     return trial.roads == "full" or trial.kind == "hdc-ann"

@@ -13,7 +13,7 @@ from ..graph.nodes import MAX_DECAY
 from ..storage import State
 from .incremental import IncrementalClassifier
 from .network import softmax
-from .ridge import Moments, Validation, validate
+from .ridge import Moments, Validation, rates_of_pieces, validate
 from .settings import check_positive
 from .spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 from .workload import Workload, level_code_operations
@@ -83,14 +83,17 @@ class RateHDCClassifier(IncrementalClassifier):
         self.code_, self.synapses_ = encoder.code, encoder.layer.synapses
         self.threshold_ = float(encoder.layer.threshold)
         self.leak_ = encoder.layer.voltage_decay / (MAX_DECAY + 1)
-        means, n_classes = self._run(windows)[0], len(self.classes_)
+        means, n_classes = self._training_means(windows), len(self.classes_)
         self.validation_ = validate(means, labels, groups, n_classes, self.penalty)
         self.moments_ = Moments.of(means, labels, n_classes)
         self._solve()
 
     def _continue(self, windows: Windows, labels: np.ndarray) -> None:
-        self.moments_ += Moments.of(self._run(windows)[0], labels, len(self.classes_))
+        self.moments_ += Moments.of(self._training_means(windows), labels, len(self.classes_))
         self._solve()
+
+    def _training_means(self, windows: Windows) -> np.ndarray:
+        return rates_of_pieces(lambda pieces: self._run(pieces)[0], windows)
 
     def _solve(self) -> None:
         solution = self.moments_.solve(self.validation_.penalty)

@@ -10,8 +10,8 @@ from ..storage import State
 from .base import SpikingClassifier
 from .incremental import IncrementalClassifier
 from .network import SpikingNetwork
-from .ridge import Moments, Validation, validate
-from .settings import check_positive
+from .ridge import Moments, Validation, rates_of_pieces, validate
+from .settings import check_counts, check_positive
 from .spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 
 _ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands")
@@ -48,6 +48,9 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
         cases, whichever validates better; sliding windows have no beginning.
     penalty
         Of the ridge regression, relative to each neuron's variance.
+    pieces
+        The head is fitted to this many equal pieces of each case: 3 for sliding windows of 450
+        samples or more, otherwise 1.
 
     Examples
     --------
@@ -68,6 +71,7 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
         bands: bool | None = None,
         clock: bool | None = None,
         penalty: float | None = None,
+        pieces: int | None = None,
         random_state: int | None = 0,
     ) -> None:
         self.n_neurons = n_neurons
@@ -78,27 +82,31 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
         self.bands = bands
         self.clock = clock
         self.penalty = penalty
+        self.pieces = pieces
         self.random_state = random_state
 
     def _continue(self, windows: Windows, labels: np.ndarray) -> None:
-        self.moments_ += Moments.of(self.encoder_.rates(windows), labels, len(self.classes_))
+        rates = rates_of_pieces(self.encoder_.rates, windows, self.pieces)
+        self.moments_ += Moments.of(rates, labels, len(self.classes_))
         self._compile(windows)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         if self.penalty is not None:
             check_positive(self, "penalty")
+        if self.pieces is not None:
+            check_counts(self, "pieces", most=16)
         best: tuple[Validation, SpikingEncoder, np.ndarray] | None = None
         for settings in self._candidates(windows):
             rng = np.random.default_rng(self.random_state)
             encoder = SpikingEncoder.fit(windows, rng, **settings)
-            rates = encoder.rates(windows)
+            rates = rates_of_pieces(encoder.rates, windows, self.pieces)
             validation = validate(rates, labels, groups, len(self.classes_), self.penalty)
             if best is None or validation.loss < best[0].loss:
                 best = validation, encoder, rates
         assert best is not None
         self.validation_, self.encoder_, rates = best
         self.moments_ = Moments.of(rates, labels, len(self.classes_))
-        self.raster_ = np.empty((0, rates.shape[1]), bool)
+        self.raster_ = np.empty((0, rates.shape[-1]), bool)
         self._compile(windows)
 
     def _candidates(self, windows: Windows) -> list[State]:

@@ -1,6 +1,7 @@
 """`train` for the kinds that NengoDL trains, and the later commands on its model."""
 
 import json
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -23,7 +24,9 @@ def trained(trips, tmp_path_factory):
     seen, unseen = write_uah_set(trips[:12], folder / "a"), write_uah_set(trips[12:], folder / "b")
     arguments = [seen, "--out", folder / "model.npz", "--test", unseen, "--vendor-windows", "2"]
     command = [sys.executable, "-m", "neurohdc", "train", *arguments, *SMALL, "--json"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    # Importing TensorFlow in an earlier test has set its log level for all child processes.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout), unseen
 

@@ -23,10 +23,12 @@ def exponential_mean(values, seconds):
     return signal.lfilter([1 - keep], [1, -keep], values)
 
 
-def test_settled_filters_are_exponential_means():
+@pytest.mark.parametrize("power", [0.5, 1, 2])
+def test_settled_filters_are_exponential_means(power):
     band = exponential_mean(NOISE, 0.5) - exponential_mean(NOISE, 5)
-    found = filtered(Feature("x", smooth=0.5, baseline=5, envelope=3), x=NOISE)
-    np.testing.assert_allclose(found[1000:], exponential_mean(abs(band), 3)[1000:], atol=1e-6)
+    found = filtered(Feature("x", smooth=0.5, baseline=5, envelope=3, power=power), x=NOISE)
+    expected = exponential_mean(abs(band) ** power, 3) ** (1 / power)
+    np.testing.assert_allclose(found[1000:], expected[1000:], atol=1e-6)
 
 
 def test_the_cutoff_is_a_butterworth_filter():

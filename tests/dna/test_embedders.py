@@ -120,7 +120,9 @@ def test_training_needs_two_known_drivers(fleet):
 def test_triplet_loss_is_learned(fleet):
     pytest.importorskip("tensorflow")
     values = np.float32([[1, 0], [0, 2], [-1, 0], [-3, 0]])
-    np.testing.assert_allclose(triplet_loss(np.array([0, 0, 1, 1]), values), [0, 0.3, 0, 0])
+    np.testing.assert_allclose(
+        triplet_loss(np.array([0, 0, 1, 1]), values), [0, 0.3, 0, 0], atol=1e-6
+    )
     trips = [rows_of(trip, slice(2400)) for trip in fleet[4:12]]
     losses = DnaRecipe("cnn-lstm", epochs=8, loss="triplet").train(trips).embedder.losses
     assert losses[-1] < losses[0] / 2

@@ -17,7 +17,7 @@ _FEATURES = {"hdc": {"dim": 128, "scale": 0.5}, "concat": {}, "spect": {}}
 _HEADS = {"ann": {"epochs": 30, "learning_rate": 0.02}, "svm": {}, "knn": {}}
 SMALL = {
     **{f"{f}-{h}": _FEATURES[f] | _HEADS[h] for f in _FEATURES for h in _HEADS},
-    "lstm": {"units": 8, "epochs": 15, "learning_rate": 0.05},
+    "lstm": {"units": 8, "epochs": 40, "learning_rate": 0.03},
     "rate-hdc": {"n_neurons": 96},
     "minirocket": {"n_kernels": 252, "n_jobs": 1},
     "lightgbm": {"n_estimators": 20},

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -8,9 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from neurohdc import SpikingHDCClassifier, evaluate, read_trips, read_ts
+from neurohdc.data.windows import Windows
 from neurohdc.errors import InputError
 from neurohdc.graph import TARGETS, check_fit
-from neurohdc.models.ridge import Moments
+from neurohdc.models.ridge import Moments, rates_of_pieces
 
 
 def gestures(seed, count=60):
@@ -69,12 +72,29 @@ def test_partial_fit_learns_a_late_class_after_saving_and_loading(tmp_path):
 
 def test_the_head_is_ridge_regression_on_standardised_rates():
     rng = np.random.default_rng(0)
-    rates, labels = rng.random((90, 12)) * rng.uniform(1, 9, 12), rng.integers(0, 3, 90)
+    rates, labels = rng.random((90, 12)) * rng.uniform(1, 9, 12), rng.permutation(90) % 3
     halves = Moments.of(rates[:40], labels[:40], 3) + Moments.of(rates[40:], labels[40:], 3)
     weights, intercept = halves.solve(0.5)
     scaled = rates / rates.std(axis=0)
     expected = Ridge(alpha=0.5 * 90).fit(scaled, np.eye(3)[labels]).predict(scaled)
     np.testing.assert_allclose(rates @ weights + intercept, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("counts", "outputs"),
+    [((50, 30, 20), (0.45, 0.35, 0.2 * 1.25**0.5)), ((80, 10, 10), (0.8, 0.2, 0.2))],
+)
+def test_without_evidence_the_outputs_are_the_evened_shares(counts, outputs):
+    moments = Moments.of(np.zeros((100, 2)), np.repeat([0, 1, 2], counts), 3)
+    np.testing.assert_allclose(moments.solve(1)[1], outputs)
+
+
+@pytest.mark.parametrize(("length", "bounds"), [(449, [0, 449]), (500, [0, 166, 333, 500])])
+def test_long_sliding_windows_are_fitted_in_thirds(length, bounds):
+    spans = np.array([[0, length], [100, 100 + length]])
+    windows = Windows(np.zeros((900, 1), np.float32), np.array([0, 900]), spans)
+    found = rates_of_pieces(lambda pieces: pieces.spans, windows)
+    assert (found[1] - 100).tolist() == found[0].tolist() == list(map(list, pairwise(bounds)))
 
 
 @pytest.mark.parametrize("shape", [(2, 1, 1), (4, 300, 5), (6, 1, 3000)])
@@ -91,6 +111,7 @@ def test_extreme_shapes_and_constant_channels_train(shape):
         ({}, ["a"] * 60, "two or more classes"),
         ({}, ["a", "b"], r"labels shaped \(60,\)"),
         ({}, np.linspace(0, 1, 60), "continuous"),
+        ({"pieces": 0}, None, "pieces must be"),
         ({"levels": 1}, None, "levels must be"),
         ({"memory": "long"}, None, "memory must be"),
         ({"penalty": "high"}, None, "penalty must be"),
