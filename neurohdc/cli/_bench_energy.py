@@ -4,13 +4,14 @@ from typing import Any
 import click
 
 from ._data import Data, optional_data_options
-from ._options import FILE, FOLDER, seed_option
-from ._output import json_option, origin, print_json, print_table, progress_bar
+from ._options import FILE, seed_option
+from ._output import json_option, origin, print_table, progress_bar
+from .bench import cache_option, default_cache, out_option, publish
 
 
 @click.command("energy")
 @optional_data_options
-@click.option("--out", type=FOLDER, required=True, help="Gets results.json and report.html.")
+@out_option
 @click.option("--quick", is_flag=True, help="Few sizes and little training: a smoke test.")
 @click.option(
     "--kind",
@@ -32,7 +33,7 @@ from ._output import json_option, origin, print_json, print_table, progress_bar
     multiple=True,
     help="The measurement.json of a deployed run, to show in the report; may be repeated.",
 )
-@click.option("--cache", type=FOLDER, help="Keeps trained models.  [default: cache, under --out]")
+@cache_option
 @click.option("--no-training", is_flag=True, help="Leave out models that are not in the cache.")
 @seed_option
 @json_option
@@ -57,9 +58,7 @@ def command(
     from ..data.synthetic import synthetic_trips
     from ..evaluation.energy_bench import collect_results, score_entries, time_entries
     from ..evaluation.energy_plan import FULL, QUICK, plan
-    from ..evaluation.records import save_json
     from ..report.energy import energy_page
-    from ..storage import write_text
 
     measurements = [read_measurement(path) for path in measurement_paths]
     preset = QUICK if quick else FULL
@@ -68,22 +67,14 @@ def command(
     else:
         trips = synthetic_trips(3, 2.0, seed) if quick else synthetic_trips(seed=seed)
     entries = plan(trips, preset, kinds, window, seed)
-    if cache is None:
-        cache = out / "cache"
-        write_text(cache / ".gitignore", "*\n")
+    cache = cache or default_cache(out)
 
     with progress_bar("Training and counting") as progress:
         scored, left_out = score_entries(trips, entries, cache, not no_training, progress)
     with progress_bar("Timing") as progress:
         timings = time_entries(scored, preset, progress)
     results = collect_results(trips, preset, scored, timings, left_out, measurements)
-    save_json(out / "results.json", results)
-    energy_page(results, scored).save(out / "report.html")
-    if as_json:
-        print_json(results)
-    else:
-        _print(results)
-        click.echo(f"Wrote {out / 'results.json'} and {out / 'report.html'}")
+    publish(results, energy_page(results, scored), out, as_json, _print)
 
 
 def _print(results: dict[str, Any]) -> None:

@@ -7,8 +7,8 @@ import click
 
 from ._data import Data, optional_data_options
 from ._jobs import jobs_options
-from ._options import FOLDER
-from ._output import json_option, origin, print_json, print_table, progress_bar
+from ._output import json_option, origin, print_table, progress_bar
+from .bench import cache_option, default_cache, out_option, publish
 
 if TYPE_CHECKING:
     from ..cluster import Workers
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("paper")
 @optional_data_options
-@click.option("--out", type=FOLDER, required=True, help="Gets results.json and report.html.")
+@out_option
 @click.option(
     "--preset",
     type=click.Choice(["quick", "short", "full"]),
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 )
 @click.option("--quick", is_flag=True, help="The same as --preset quick.")
 @click.option("--kind", "kinds", multiple=True, metavar="KIND", help="Only this; may be repeated.")
-@click.option("--cache", type=FOLDER, help="Keeps finished work.  [default: cache, under --out]")
+@cache_option
 @jobs_options
 @json_option
 def command(
@@ -45,9 +45,7 @@ def command(
     from ..data.synthetic import synthetic_trips
     from ..evaluation.paper_bench import run_paper_benchmark
     from ..evaluation.paper_plan import PRESETS
-    from ..evaluation.records import save_json
     from ..report.paper import paper_page
-    from ..storage import write_text
 
     if quick and preset not in (None, "quick"):
         raise click.UsageError(f"give either --quick or --preset {preset}")
@@ -56,19 +54,11 @@ def command(
         trips = data.read()
     else:
         trips = synthetic_trips(2, 1.5) if chosen.sparse else synthetic_trips()
-    if cache is None:
-        cache = out / "cache"
-        write_text(cache / ".gitignore", "*\n")
+    cache = cache or default_cache(out)
 
     with progress_bar("Trials") as progress:
         results = run_paper_benchmark(trips, chosen, cache.resolve(), kinds, workers, progress)
-    save_json(out / "results.json", results)
-    paper_page(results).save(out / "report.html")
-    if as_json:
-        print_json(results)
-    else:
-        _print(results)
-        click.echo(f"Wrote {out / 'results.json'} and {out / 'report.html'}")
+    publish(results, paper_page(results), out, as_json, _print)
 
 
 def _print(results: dict[str, Any]) -> None:

@@ -1,8 +1,53 @@
+"""The group of benchmarks, and what they share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
+from ._options import FOLDER
+from ._output import print_json
 from .main import LazyCommands
+
+if TYPE_CHECKING:
+    from ..report.page import Page
+
+out_option = click.option(
+    "--out", type=FOLDER, required=True, help="Gets results.json and report.html."
+)
+cache_option = click.option(
+    "--cache", type=FOLDER, help="Keeps finished work.  [default: cache, under --out]"
+)
 
 
 @click.group("bench", cls=LazyCommands, prefix="_bench_")
 def command() -> None:
     """Run a benchmark, and write its results and a report."""
+
+
+def default_cache(out: Path) -> Path:
+    from ..storage import write_text
+
+    write_text(out / "cache" / ".gitignore", "*\n")
+    return out / "cache"
+
+
+def publish(
+    results: dict[str, Any],
+    page: Page,
+    out: Path,
+    as_json: bool,
+    print_text: Callable[[dict[str, Any]], None],
+) -> None:
+    from ..evaluation.records import save_json
+
+    save_json(out / "results.json", results)
+    page.save(out / "report.html")
+    if as_json:
+        print_json(results)
+    else:
+        print_text(results)
+        click.echo(f"Wrote {out / 'results.json'} and {out / 'report.html'}")

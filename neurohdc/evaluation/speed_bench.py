@@ -59,16 +59,8 @@ class SpeedBench:
 
     def recordings(self) -> Iterator[Comparison]:
         """Synthetic drives. A stream's 99th percentile is set against the LSTM's median."""
-        hours, repeats = ((0.05,), 1) if self.quick else ((1, 10), 3)
-        for size in report_speed(self.make_report, hours, repeats)["sizes"]:
-            work = f"{size['hours']:g} h at 100 Hz, CSV to report"
-            times = size["report_seconds"], size["pandas_seconds"]
-            yield Comparison(work, "pandas.read_csv alone", "s", *times)
-        times = None, None
-        with suppress(MissingExtraError):
-            latency = stream_latency(1000, 5) if self.quick else stream_latency()
-            times = latency["push_p99_seconds"], latency["lstm_median_seconds"]
-        yield Comparison("one streamed sample", "Keras LSTM, one window", "s", *times)
+        yield from report_speed(self.make_report, *(((0.05,), 1) if self.quick else ()))
+        yield stream_latency(1000, 5) if self.quick else stream_latency()
 
     def start(self) -> Iterator[Comparison]:
         """Whole commands in a new interpreter, with compiled kernels on disk."""

@@ -3,8 +3,9 @@
 The driving is synthetic; the times are measured.
 """
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,116 +13,68 @@ import numpy as np
 
 from ..data.synthetic import synthetic_fleet
 from ..data.trip import STANDARD_GRAVITY, Trip
+from ..errors import MissingExtraError
 from ..models.pretrained import pretrained
 from ..models.stream import Stream
-from ..storage import State
-
-Clock = Callable[[], float]
+from .speed import Comparison, best_seconds
 
 _PHONE_RATE = 100
 _MINUTES_WRITTEN_AT_ONCE = 30
-_SHORTEST_MINUTES = 2
 _LSTM_WINDOW = (1, 64, 9)  # the paper's: one case of 64 samples of nine channels
 
 
-def stream_latency(
-    samples: int = 30_000, windows: int = 300, clock: Clock = time.perf_counter
-) -> State:
-    """Seconds for one `Stream.push`, against the paper's LSTM on one window in Keras.
+def stream_latency(samples: int = 30_000, windows: int = 300) -> Comparison:
+    """The 99th percentile of one `Stream.push`, against the paper's LSTM's median on one window.
 
     Keras gets its fastest ordinary route, a traced function. Its weights are untrained, which
-    does not change its work. ``ratio`` is its median over the stream's 99th percentile.
+    does not change its work.
     """
     from ..models.lstm import LSTMClassifier, keras_network
     from ..models.tensorflow_import import import_tensorflow
 
-    tf = import_tensorflow()
     stream = Stream(pretrained("all"))
     trip = _drive(samples / stream.model.framing.rate / 60)
     rows = np.column_stack([trip.channels[name] for name in stream.channels]).tolist()
-    pushes, decisions = [], []
-    for row in rows:
-        started = clock()
-        decided = stream.push(row)
-        pushes.append(clock() - started)
-        if decided:
-            decisions.append(pushes[-1])
-
-    _, steps, channels = _LSTM_WINDOW
-    network = keras_network(tf.keras, channels, LSTMClassifier().units, len(stream.model.classes))
-    lengths = tf.constant([steps])
-    traced = tf.function(lambda window: network([window, lengths]), autograph=False)
-    window = np.random.default_rng(0).standard_normal(_LSTM_WINDOW, np.float32)
-    lstm = [_seconds(lambda: traced(window).numpy(), clock) for _ in range(windows + 5)][5:]
-    return {
-        "model": stream.model.name,
-        "samples": len(pushes),
-        "push_median_seconds": float(np.median(pushes)),
-        "push_p99_seconds": float(np.percentile(pushes, 99)),
-        "deciding_push_median_seconds": float(np.median(decisions)),
-        "lstm_windows": len(lstm),
-        "lstm_median_seconds": float(np.median(lstm)),
-        "lstm_p99_seconds": float(np.percentile(lstm, 99)),
-        "ratio": float(np.median(lstm) / np.percentile(pushes, 99)),
-    }
+    ours = float(np.percentile([best_seconds(partial(stream.push, row)) for row in rows], 99))
+    theirs = None
+    with suppress(MissingExtraError):
+        tf, (_, steps, channels) = import_tensorflow(), _LSTM_WINDOW
+        classes = len(stream.model.classes)
+        network = keras_network(tf.keras, channels, LSTMClassifier().units, classes)
+        lengths = tf.constant([steps])
+        traced = tf.function(lambda window: network([window, lengths]), autograph=False)
+        window = np.random.default_rng(0).standard_normal(_LSTM_WINDOW, np.float32)
+        seconds = [best_seconds(lambda: traced(window).numpy()) for _ in range(windows)]
+        theirs = float(np.median(seconds))
+    return Comparison("one streamed sample", "Keras LSTM, one window", "s", ours, theirs)
 
 
 def report_speed(
-    make_report: Callable[[Path, Path], object],
-    hours: Sequence[float] = (1, 10),
-    repeats: int = 3,
-    clock: Clock = time.perf_counter,
-) -> State:
-    """Seconds from a phone's CSV at 100 Hz to its report, against `pandas.read_csv` alone.
+    make_report: Callable[[Path, Path], object], hours: Sequence[float] = (1, 10), repeats: int = 4
+) -> Iterator[Comparison]:
+    """From a phone's CSV at 100 Hz to its report, against `pandas.read_csv` alone.
 
-    Both run warm, in this process, and the best of ``repeats`` counts. ``shortest_seconds`` is the
-    same for two minutes of driving: what any report costs, mostly for drawing.
-
-    Parameters
-    ----------
-    make_report
-        Called with the recording and the page to write: `neurohdc.report.trips.write_report`.
+    Both run in this process, and the best of ``repeats`` counts. ``make_report`` is called with
+    the recording and the page to write.
     """
     import pandas as pd
 
-    sizes = []
     with TemporaryDirectory() as folder:
         table, page = Path(folder, "drive.csv"), Path(folder, "drive.html")
-
-        def best(work: Callable[[], object], count: int = repeats) -> float:
-            return min(_seconds(work, clock) for _ in range(count))
-
-        _write_phone_table(_drive(_SHORTEST_MINUTES), table)
-        shortest = best(lambda: make_report(table, page), repeats + 1)
         for length in hours:
-            rows = _write_phone_table(_drive(60 * length), table)
-            ours, theirs = best(lambda: make_report(table, page)), best(lambda: pd.read_csv(table))
-            sizes.append(
-                {
-                    "hours": length,
-                    "rows": rows,
-                    "megabytes": round(table.stat().st_size / 1e6, 1),
-                    "report_seconds": ours,
-                    "pandas_seconds": theirs,
-                    "ratio": ours / theirs,
-                }
-            )
-    growth = sizes[-1]["report_seconds"] / sizes[0]["report_seconds"]
-    return {"shortest_seconds": shortest, "sizes": sizes, "growth": growth}
-
-
-def _seconds(work: Callable[[], object], clock: Clock) -> float:
-    started = clock()
-    work()
-    return clock() - started
+            _write_phone_table(_drive(60 * length), table)
+            ours = best_seconds(partial(make_report, table, page), repeats)
+            theirs = best_seconds(partial(pd.read_csv, table), repeats)
+            work = f"{length:g} h at 100 Hz, CSV to report"
+            yield Comparison(work, "pandas.read_csv alone", "s", ours, theirs)
 
 
 def _drive(minutes: float) -> Trip:
     return synthetic_fleet(drivers=1, trips=1, minutes=minutes)[0]
 
 
-def _write_phone_table(trip: Trip, path: Path) -> int:
-    """Time, speed, and the raw accelerometer and gyroscope of a tilted phone. Returns the rows."""
+def _write_phone_table(trip: Trip, path: Path) -> None:
+    """Time, speed, and the raw accelerometer and gyroscope of a tilted phone."""
     import pyarrow as pa
     from pyarrow.csv import CSVWriter
 
@@ -145,4 +98,3 @@ def _write_phone_table(trip: Trip, path: Path) -> int:
             spin = np.outer(turn, axes[2]) + rng.normal(0, 0.002, force.shape)
             columns = np.round([seconds, speed, *force.T, *spin.T], 6)
             writer.write_table(pa.table(list(columns), names=headers))
-    return rows

@@ -21,6 +21,14 @@ def rows_of(trip, rows, **changes):
     return replace(trip, time=trip.time[rows], channels=channels, **changes)
 
 
+def calm_and_rough(fleet, gain=5):
+    trips = [rows_of(trip, slice(2400)) for trip in fleet[:8]]
+    return trips[:4], [
+        replace(t, driver="rough", channels={name: gain * t.channels[name] for name in MOTION})
+        for t in trips[4:]
+    ]
+
+
 def test_dna_is_the_readout_of_the_stored_integer_network(dna_model, dna_model_path, fleet):
     stored = SpikingModel.load(dna_model_path)
     spikes, _ = stored.network.encode(stored.framing.cut(fleet[:1]).windows)
@@ -123,25 +131,21 @@ def test_triplet_loss_is_learned(fleet):
     np.testing.assert_allclose(
         triplet_loss(np.array([0, 0, 1, 1]), values), [0, 0.3, 0, 0], atol=1e-6
     )
-    trips = [rows_of(trip, slice(2400)) for trip in fleet[4:12]]
-    losses = DnaRecipe("cnn-lstm", epochs=8, loss="triplet").train(trips).embedder.losses
+    calm, rough = calm_and_rough(fleet, gain=1.5)
+    losses = DnaRecipe("cnn-lstm", epochs=8, loss="triplet").train(calm + rough).embedder.losses
     assert losses[-1] < losses[0] / 2
 
 
 @pytest.mark.filterwarnings("ignore:non-integer arguments")  # from inside Keras
 def test_cnn_lstm_learns_and_is_stored_as_plain_data(fleet, dna_model, tmp_path):
     pytest.importorskip("tensorflow")
-    calm = [rows_of(trip, slice(2400)) for trip in fleet[:8]]
-    rough = [
-        replace(t, driver="rough", channels={name: 5 * t.channels[name] for name in MOTION})
-        for t in calm[4:]
-    ]
-    model = DnaRecipe("cnn-lstm", epochs=8).train(calm[:4] + rough)
+    calm, rough = calm_and_rough(fleet)
+    model = DnaRecipe("cnn-lstm", epochs=8).train(calm + rough)
     assert model.embedder.losses[-1] < 0.6 * model.embedder.losses[0]
     model.save(tmp_path / "cnn.npz")
     loaded = DnaModel.load(tmp_path / "cnn.npz")
     expected = sorted(values[0, 0] for values in model.background.cohort)
-    dna = loaded.embed(calm[:4] + rough)
+    dna = loaded.embed(calm + rough)
     np.testing.assert_allclose(sorted(each.values[0, 0] for each in dna), expected, atol=1e-4)
     assert (dna[0].values.shape, dna[0].backend) == ((1, 50), "cpu")
     assert loaded.embedder.keras.count_params() == pytest.approx(2e6, rel=0.05)
