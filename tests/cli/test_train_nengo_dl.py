@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 from support.cli import refusal, run, run_json
+from support.hosts import simulate_on_a_fresh_host
 from support.uah import write_uah_set
 
 SMALL = ["--kind", "spiking-nengo-dl", "--window", "20", "--set", "updates=200"]
@@ -53,6 +54,18 @@ def test_train_scores_each_stage_on_the_test_data(trained):
 @pytest.mark.parametrize("target", ["loihi1", "loihi2"])
 def test_the_model_fits_each_chip(trained, target):
     assert run_json("check", "--model", trained[0]["model"], "--target", target)["fits"]
+
+
+@needs_vendors
+@pytest.mark.environments
+@pytest.mark.parametrize("target", ["loihi1", "loihi2"])
+def test_its_deployed_folder_needs_only_its_requirements(trained, target, tmp_path):
+    result, unseen = trained
+    options = "--model", result["model"], "--target", target, "--max-windows", "1"
+    run_json("deploy", next(unseen.glob("*/*")), *options, "--out", tmp_path / "job")
+    measurement = simulate_on_a_fresh_host(tmp_path / "job", target, tmp_path)
+    assert measurement.layers == ["encoder", "hidden", "output"]
+    assert (measurement.mismatches, measurement.spikes > 1000) == (0, True)
 
 
 @needs_vendors

@@ -1,0 +1,52 @@
+"""Files that a release wrote must open, and answer as they did. Never rewrite them.
+
+They were trained on synthetic driving. `expected.json` holds that release's answers.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from neurohdc import DnaModel, Profile, SpikingHDCClassifier, StyleModel, Trip
+
+FOLDER = Path(__file__).parent / "version-1"
+CASES = np.sin(np.arange(4 * 2 * 20).reshape(4, 2, 20)) * [[[1]], [[3]], [[1]], [[3]]]
+
+
+def weaving():
+    """Not from the generator, which is free to change."""
+    time = np.arange(2400) / 10
+    channels = {
+        "speed": 25 + 3 * np.sin(time / 9),
+        "longitudinal": np.cos(time / 9) / 3 + 0.1 * np.sin(2.3 * time),
+        "lateral": 0.5 * np.sin(time / 2),
+        "yaw_rate": 0.02 * np.sin(time / 2),
+    }
+    return [Trip("weaving", 10, time, channels)]
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return json.loads((FOLDER / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("target", ["loihi1", "loihi2"])
+def test_a_style_model(expected, target):
+    found = StyleModel.load(FOLDER / "style.npz").predict(weaving(), target=target)
+    np.testing.assert_allclose(found.probabilities, expected[target], atol=1e-3)
+
+
+def test_an_estimator_predicts_and_goes_on_learning(expected):
+    estimator = SpikingHDCClassifier.load(FOLDER / "estimator.npz")
+    np.testing.assert_allclose(estimator.predict_proba(CASES), expected["estimator"], atol=1e-3)
+    labels = ["calm", "rough"] * 2
+    assert estimator.partial_fit(CASES, labels).score(CASES, labels) == 1
+
+
+def test_a_dna_model_and_a_profile_made_with_it(expected):
+    profile = Profile(FOLDER, "ann", DnaModel.load(FOLDER / "dna.npz"))
+    assert profile.trip_names() == expected["trips"]
+    (verdict,) = profile.classify(weaving())
+    assert verdict.scores == pytest.approx(expected["scores"], rel=0.01)
