@@ -2,6 +2,7 @@
 
 Numba vectorises only innermost loops, and then keeps sums in memory. With this type they stay in
 registers. It has ``+ - * /``, also with a scalar on either side. Nothing checks bounds.
+A lane can also hold two 16-bit integers, its halves, whose sums wrap around.
 """
 
 import operator
@@ -18,6 +19,7 @@ LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_HALVES, _WIDE_HALVES = (ir.VectorType(ir.IntType(bits), 2 * LANES) for bits in (16, 32))
 _HALF_A_WORD = ir.Constant(_INTEGERS, [16] * LANES)
 _FLAGS = ("fast",)
 
@@ -60,6 +62,21 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
     return types.void(_contiguous(array), types.intp, _lanes), generate
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, row: Any) -> Any:
+    """Ask for the row that a later `load` will want."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0i8")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return types.void(_contiguous(array), types.intp), generate
+
+
 def _contiguous(array: Any) -> Any:
     return array.copy(dtype=types.float32, layout="C")
 
@@ -71,25 +88,56 @@ def zeros(typing: Any) -> Any:
 
 @intrinsic
 def pack(typing: Any, high: Any, low: Any) -> Any:
-    """The bits of the integer ``high * 2**16 + low``, from whole numbers that fit 16 bits."""
+    """Halves, from whole numbers that fit 16 bits."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         high, low = (builder.fptosi(value, _INTEGERS) for value in arguments)
-        return builder.bitcast(builder.add(builder.shl(high, _HALF_A_WORD), low), _VECTOR)
+        low = builder.and_(low, ir.Constant(_INTEGERS, [0xFFFF] * LANES))
+        return builder.bitcast(builder.or_(builder.shl(high, _HALF_A_WORD), low), _VECTOR)
 
     return _lanes(_lanes, _lanes), generate
 
 
 @intrinsic
-def unpack(typing: Any, bits: Any) -> Any:
-    """From `pack`'s bits to ``high * 2**16 + low`` and ``low * 2**16``."""
+def unpack(typing: Any, halves: Any) -> Any:
+    """The high and the low halves, each times 2¹⁶."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = builder.bitcast(arguments[0], _INTEGERS)
-        parts = [builder.sitofp(x, _VECTOR) for x in (word, builder.shl(word, _HALF_A_WORD))]
+        high = builder.and_(word, ir.Constant(_INTEGERS, [-(2**16)] * LANES))
+        parts = [builder.sitofp(x, _VECTOR) for x in (high, builder.shl(word, _HALF_A_WORD))]
         return context.make_tuple(builder, signature.return_type, parts)
 
     return types.UniTuple(_lanes, 2)(_lanes), generate
+
+
+@intrinsic
+def halves(typing: Any, word: Any) -> Any:
+    """Every lane with the halves of one 32-bit integer."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _repeated(builder, builder.bitcast(arguments[0], ir.FloatType()))
+
+    return _lanes(types.uint32), generate
+
+
+def _on_halves(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        a, b = (builder.bitcast(value, _HALVES) for value in arguments)
+        return builder.bitcast(operation(builder, a, b), _VECTOR)
+
+    return intrinsic(lambda typing, a, b: (_lanes(_lanes, _lanes), generate))
+
+
+def _high_product(builder: Any, a: Any, b: Any) -> Any:
+    product = builder.mul(builder.sext(a, _WIDE_HALVES), builder.sext(b, _WIDE_HALVES))
+    shift = ir.Constant(_WIDE_HALVES, [16] * 2 * LANES)
+    return builder.trunc(builder.lshr(product, shift), _HALVES)
+
+
+add_halves, multiply_halves = _on_halves(ir.IRBuilder.add), _on_halves(ir.IRBuilder.mul)
+scale_halves = _on_halves(_high_product)
+"""a·b / 2¹⁶, rounded down."""
 
 
 def _function(name: str) -> Any:

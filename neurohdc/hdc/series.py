@@ -17,7 +17,7 @@ from .series_kernels import GRID_RADIANS, aligned_rows, encode_spans
 TIME_CODES = ("random", "power", "none")
 
 _MOST_TIME_ANGLES = 2**26
-_VALUES_WORTH_A_THREAD, _VALUES_IN_A_PART = 2**12, 2**18
+_VALUES_WORTH_A_THREAD, _VALUES_IN_A_PART = 2**12, 2**19
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,14 @@ A term of M_t is exp(i(SENSOR + b·v)), where b is a scaled angle of BASE. Write
 fine grid plus a rest r. The term at each grid point that occurs is computed once, into a table.
 What remains is exp(i·b·r), which is p0 + i·p1·r + p2·r² to about 3e-5 over all b. The p
 depend on the dimension alone, so they come out of the sum over the channels, and each term costs
-one look-up and six additions in place of a sine and a cosine.
+one look-up and five operations on 16-bit integers, in place of a sine and a cosine.
 
-The dimensions are taken a tile of `LANES` at a time, and the table holds 16-bit integers, so that
-it stays in the cache.
+Those give three sums over up to `_GROUP` channels. The plain one keeps every bit, but wraps around.
+The one weighted by r is scaled to fit. So is the third, whose weights are nearly equal and vary
+with r². What the plain sum has beyond the third is small, so it does not wrap, and it gives both
+the exact plain sum and that weighted by r².
+
+The dimensions are taken a tile of `LANES` at a time, so that the table stays in the cache.
 """
 
 from typing import Any
@@ -15,7 +19,21 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from .lanes import LANES, load, pack, rint, sqrt, store, unpack, zeros
+from .lanes import (
+    LANES,
+    add_halves,
+    halves,
+    load,
+    multiply_halves,
+    pack,
+    prefetch,
+    rint,
+    scale_halves,
+    sqrt,
+    store,
+    unpack,
+    zeros,
+)
 
 GRID_RADIANS = 0.3
 """How far the fastest dimension turns from one grid point to the next."""
@@ -31,10 +49,14 @@ _ARCTANGENT = tuple(
     map(_f, (0.999977216, -0.332622758, 0.193539916, -0.116425268, 0.0526459733, -0.0117185745))
 )
 _FULL_SCALE = _f(2**15 - 2)
+# The weights are _SLOPE·r and (1 + _CURVE·(r² - 1/8)) / _SHRINK, the largest that cannot overflow.
+_GROUP, _SLOPE, _CURVE, _SHRINK = 9, 0.22, 0.875, 10
+_AHEAD = 27  # values; this far ahead, their entries are fetched into the nearest cache
 _TINY = _f(1e-30)
 _REMEMBERED_POINTS = 2**15
 
 _kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_inlined = njit(cache=True, inline="always")
 
 
 @_kernel
@@ -54,7 +76,7 @@ def encode_spans(
     b in turns for a grid step, then p0, p1 and p2; and each TIME's cosine and sine in turn.
     """
     sensors, factors, time = tiles
-    own_spans, rows, rests, points = _onto_grid(samples, spans[cases], grid)
+    own_spans, terms, points = _onto_grid(samples, spans[cases], grid)
     table = aligned_rows(len(points))
     depth = 1
     while 2 * depth < time.shape[1]:
@@ -62,9 +84,7 @@ def encode_spans(
     recent, totals = aligned_rows(2 * depth), np.empty((2, len(cases), LANES), np.float32)
     for tile in range(len(sensors)):
         _fill_table(points, sensors[tile], load(factors[tile], 0), table)
-        _bundle(
-            own_spans, rows, rests, table, factors[tile], time[tile], unit_steps, recent, totals
-        )
+        _bundle(own_spans, terms, table, factors[tile], time[tile], unit_steps, recent, totals)
         if out.shape[1] == dim:
             _to_angles(totals[0].ravel(), totals[1].ravel())
         first = tile * LANES
@@ -81,11 +101,11 @@ def encode_spans(
 @_kernel
 def _onto_grid(
     samples: np.ndarray, spans: np.ndarray, grid: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Gather the samples in ``spans``, each once.
 
-    Returns the spans among those; for each value its entry in the table, and its r and r² in
-    grid steps; and the channel and the grid point of each entry of the table.
+    Returns the spans among those; for each value its entry in the table, and its two weights as
+    halves; and the channel and the grid point of each entry of the table.
     """
     channels = samples.shape[1]
     own_spans, count, done = np.empty_like(spans), 0, 0
@@ -94,7 +114,7 @@ def _onto_grid(
         own_spans[index, 1] = own_spans[index, 0] + stop - start
         count, done = max(count, own_spans[index, 1]), max(done, stop)
 
-    rows, rests = np.empty((count, channels), np.uint32), np.empty((count, channels, 2), np.float32)
+    terms = np.zeros((count + _AHEAD, channels, 3), np.uint32)
     points, entries = np.empty((count * channels, 2), np.int64), 0
     # A point that is forgotten gets a second entry, which does no harm.
     remembered, done = np.full(_REMEMBERED_POINTS, -1, np.int32), 0
@@ -110,10 +130,19 @@ def _onto_grid(
                     entry = remembered[slot] = entries
                     points[entry, 0], points[entry, 1] = channel, point
                     entries += 1
-                rows[row, channel] = entry
-                rests[row, channel, 0], rests[row, channel, 1] = steps - point, (steps - point) ** 2
+                rest = steps - point
+                curve = (1 + _CURVE * (rest * rest - 1 / 8)) / _SHRINK
+                terms[row, channel, 0] = entry
+                terms[row, channel, 1] = _twice(np.rint(2**16 * _SLOPE * rest))
+                terms[row, channel, 2] = _twice(np.rint(2**16 * curve))
         done = max(done, own_spans[index, 1])
-    return own_spans, rows, rests, points[:entries]
+    return own_spans, terms, points[:entries]
+
+
+@_inlined
+def _twice(number: float) -> np.uint32:
+    """A word with this whole number in both halves."""
+    return np.uint32((np.int64(number) & 0xFFFF) * 0x10001)
 
 
 @_kernel
@@ -122,16 +151,14 @@ def _fill_table(points: np.ndarray, sensors: np.ndarray, turns: Any, table: np.n
         phase = _f(points[entry, 1]) * turns + load(sensors, points[entry, 0])
         phase = phase - rint(phase)
         sine = rint(_FULL_SCALE * phase * _polynomial(_SINE, phase * phase))
-        # The sine's bits stay under the cosine's when it is unpacked, so round with them there.
-        cosine = rint(_FULL_SCALE * _polynomial(_COSINE, phase * phase) - sine * _f(2**-16))
+        cosine = rint(_FULL_SCALE * _polynomial(_COSINE, phase * phase))
         store(table, entry, pack(cosine, sine))
 
 
 @_kernel
 def _bundle(
     spans: np.ndarray,
-    rows: np.ndarray,
-    rests: np.ndarray,
+    terms: np.ndarray,
     table: np.ndarray,
     factors: np.ndarray,
     time: np.ndarray,
@@ -142,24 +169,30 @@ def _bundle(
     """One tile of each C. The latest M_t are kept in the ring ``recent``, for the next span."""
     unit = _f(2**-16) / _FULL_SCALE
     p0, p1, p2 = unit * load(factors, 1), unit * load(factors, 2), unit * load(factors, 3)
-    ring, done = len(recent) - 1, 0
+    flat = p0 + p2 * _f(1 / 8)
+    gains = flat * _f(_SHRINK), flat - p2 * _f(1 / _CURVE), p1 * _f(1 / _SLOPE)
+    ring, done, channels = len(recent) - 1, 0, terms.shape[1]
+    values = terms.ravel()
     for index in range(len(spans)):
         start, stop = spans[index, 0], spans[index, 1]
-        for sample in range(np.uint64(done), np.uint64(stop)):
-            x0 = y0 = x1 = y1 = x2 = y2 = zeros()
-            for channel in range(rows.shape[1]):
-                x, y = unpack(load(table, rows[sample, channel]))
-                rest, square = rests[sample, channel, 0], rests[sample, channel, 1]
-                x0, y0 = x0 + x, y0 + y
-                x1, y1 = x1 + rest * x, y1 + rest * y
-                x2, y2 = x2 + square * x, y2 + square * y
-            x, y = p0 * x0 - p1 * y1 + p2 * x2, p0 * y0 + p1 * x1 + p2 * y2
-            if unit_steps:
-                gain = _f(1) / sqrt(x * x + (y * y + _TINY))
-                x, y = x * gain, y * gain
-            slot = 2 * np.int64(sample) & ring
+        for step in range(done, stop):
+            x = y = zeros()
+            if channels == _GROUP:  # as a constant, the count is unrolled
+                x, y = _add_terms(x, y, values, step * _GROUP, _GROUP, table, gains)
+            else:
+                for first in range(0, channels, _GROUP):
+                    count = min(_GROUP, channels - first)
+                    x, y = _add_terms(x, y, values, step * channels + first, count, table, gains)
+            slot = 2 * step & ring
             store(recent, slot, x)
             store(recent, slot + 1, y)
+        # In a loop of its own, the processor overlaps many of these long chains.
+        for step in range(done, stop if unit_steps else done):
+            slot = 2 * step & ring
+            x, y = load(recent, slot), load(recent, slot + 1)
+            gain = _f(1) / sqrt(x * x + (y * y + _TINY))
+            store(recent, slot, x * gain)
+            store(recent, slot + 1, y * gain)
         done = max(done, stop)
 
         x_cos = x_sin = y_cos = y_sin = zeros()
@@ -171,6 +204,32 @@ def _bundle(
             y_cos, y_sin = y_cos + y * cos, y_sin + y * sin
         store(totals, index, x_cos - y_sin)
         store(totals, len(spans) + index, x_sin + y_cos)
+
+
+@_inlined
+def _add_terms(
+    x: Any,
+    y: Any,
+    terms: np.ndarray,
+    first: int,
+    count: int,
+    table: np.ndarray,
+    gains: Any,
+) -> tuple[Any, Any]:
+    """Add ``count`` values to M_t = x + iy. ``terms`` is flat, with three words for each."""
+    plain = zeros()
+    sloped = curved = halves(_twice(count // 2))  # each product loses a half in rounding
+    for offset in range(count):
+        at = 3 * (first + offset)
+        term = load(table, terms[np.uint64(at)])
+        prefetch(table, terms[np.uint64(at + 3 * _AHEAD)])
+        plain = add_halves(plain, term)
+        sloped = add_halves(sloped, scale_halves(term, halves(terms[np.uint64(at + 1)])))
+        curved = add_halves(curved, scale_halves(term, halves(terms[np.uint64(at + 2)])))
+    beyond = add_halves(plain, multiply_halves(curved, halves(_twice(-_SHRINK))))
+    (x0, y0), (x1, y1), (x2, y2) = unpack(curved), unpack(beyond), unpack(sloped)
+    g0, g1, g2 = gains
+    return x + g0 * x0 + g1 * x1 - g2 * y2, y + g0 * y0 + g1 * y1 + g2 * x2
 
 
 @_kernel

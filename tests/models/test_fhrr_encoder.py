@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from neurohdc import FHRREncoder, NeurohdcError, Recipe, hdc
 from neurohdc.data.windows import Windows
+from neurohdc.hdc.series import SeriesCodebook
 
 
 def noise(*shape, seed=0):
@@ -56,6 +57,16 @@ def test_any_setting_follows_the_equations(seed):
     parts = encoder.set_params(output="complex").fit(cases[:4]).transform(cases)
     assert np.percentile(abs(parts - np.hstack([sums.real, sums.imag])), 99) < 0.01
     assert len(encoder.get_feature_names_out()) == parts.shape[1]
+
+
+@pytest.mark.parametrize("channels", [1, 8, 9, 10, 18, 40])
+def test_no_sum_overflows_when_all_channels_point_the_same_way(channels):
+    base, values = np.linspace(-18, 18, 48), np.linspace(-1, 1, 4001, dtype=np.float32)
+    book = SeriesCodebook(np.zeros((channels, 48)), base, np.zeros((1, 48)), "none")
+    spans, out = np.arange(4001)[:, None] + [0, 1], np.empty((4001, 96), np.float32)
+    book.encode(np.tile(values[:, None], channels), spans, out, unit_steps=False)
+    expected = np.exp(1j * values[:, None] * base)
+    np.testing.assert_allclose((out[:, :48] + 1j * out[:, 48:]) / channels, expected, atol=3e-4)
 
 
 def test_close_values_are_similar_as_the_scale_says():
