@@ -12,6 +12,7 @@ from ..data.conditioning import MAX_TIME_CONSTANT, Conditioner, Feature
 from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Spikes
+from ..parallel import thread_map
 from ..storage import State
 
 _OUTER_EDGE_SIGMAS = 2.4
@@ -62,7 +63,8 @@ class LevelCode:
         """Put the edges at quantiles of the cases' samples, closer together in the tails."""
         rows = np.flatnonzero(windows.covered)
         rows = rows[:: len(rows) // _MOST_SAMPLES_TO_FIT + 1]
-        values = np.sort(_inputs(windows, bands, clock)[rows].T)
+        values = np.ascontiguousarray(_inputs(windows, bands, clock)[rows].T)
+        thread_map(np.ndarray.sort, list(values))
         sigmas = _OUTER_EDGE_SIGMAS * np.linspace(-1, 1, levels + 1)[1:-1] * levels / (levels - 1)
         shares = np.tile([NormalDist().cdf(sigma) for sigma in sigmas], (len(values), 1))
         if clock:
@@ -172,13 +174,16 @@ def _inputs(windows: Windows, bands: tuple[Band, ...], clock: bool) -> np.ndarra
 def _quantise(inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
     levels = edges.shape[1] + 1
     sources = np.empty(inputs.shape, np.int32)
+    flat = edges.ravel()
     for row in range(len(inputs)):
-        for i in range(inputs.shape[1]):
-            # A bisection without branches, which noisy signals would make the CPU mispredict.
-            level, candidates = 0, levels
-            while candidates > 1:
-                half = candidates >> 1
-                level += half * (inputs[row, i] > edges[i, np.uint64(level + half - 1)])
-                candidates -= half
-            sources[row, i] = i * levels + level
+        values, found = inputs[row], sources[row]
+        for i in range(len(values)):
+            found[i] = i * levels
+        # A bisection without branches, of all inputs side by side so that none waits for another.
+        candidates = levels
+        while candidates > 1:
+            half = candidates >> 1
+            for i in range(len(values)):
+                found[i] += half * (values[i] > flat[np.uint64(found[i] - i + half - 1)])
+            candidates -= half
     return sources

@@ -133,7 +133,7 @@ def _read(found: Found, options: ReadOptions, skipped: list[Skipped] | None) -> 
                 elif skipped is not None:
                     skipped.append(member)
             return trips
-    # The readers of tables import pyarrow, which the others can do without.
+    # The readers of tables are slow to import.
     if kind == "table":
         from .table_trips import read_table_trips
         from .tables import open_table

@@ -31,16 +31,20 @@ def regular_clock(start: float, stop: float, rate: float, source: object) -> np.
 
 
 def hold(time: np.ndarray, values: np.ndarray, clock: np.ndarray, max_age: float) -> np.ndarray:
-    """The latest value at each tick, or NaN where that is over ``max_age`` seconds old."""
+    """The latest value at each tick, or NaN where that is over ``max_age`` seconds old.
+
+    Here and in `average`, the last axis of ``values`` is that of ``time``.
+    """
     latest = np.searchsorted(time, clock + _CLOCK_TOLERANCE) - 1
-    return np.where((latest >= 0) & (clock - time[latest] <= max_age), values[latest], np.nan)
+    is_fresh = (latest >= 0) & (clock - time[latest] <= max_age)
+    return np.where(is_fresh, values.take(latest, axis=-1), np.nan)
 
 
 def average(time: np.ndarray, values: np.ndarray, clock: np.ndarray, max_age: float) -> np.ndarray:
     """The mean of the samples since the previous tick, or the held value where there are none."""
     tick = np.searchsorted(clock + _CLOCK_TOLERANCE, time)
     counts = np.bincount(tick, minlength=len(clock))[: len(clock)]
-    sums = np.bincount(tick, values, minlength=len(clock))[: len(clock)]
+    sums = np.apply_along_axis(lambda x: np.bincount(tick, x, len(clock))[: len(clock)], -1, values)
     counts[:1] = 0  # the first tick has no previous one
     return np.divide(sums, counts, out=hold(time, values, clock, max_age), where=counts > 0)
 

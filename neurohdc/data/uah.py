@@ -1,11 +1,14 @@
 """The UAH-DriveSet (Romera, Bergasa and Arroyo, ITSC 2016): one folder for each trip."""
 
 import re
-from typing import Any
+from bisect import bisect_left
+from codecs import BOM_UTF8
+from collections.abc import Callable
 
 import numpy as np
 
 from ..errors import InputError
+from ..parallel import thread_map
 from .files import Entry, contents, open_file
 from .resample import average, hold, regular_clock
 from .trip import RATE, STANDARD_GRAVITY, Trip
@@ -44,7 +47,12 @@ def read_uah_trip(folder: Entry, name: str) -> Trip:
     if _MOTION not in files:
         raise InputError(f"{folder}: {_MOTION} is missing")
     notes = [f"{file} is missing" for file in _COLUMNS if file not in files]
-    streams = {name: _read_stream(name, path, notes) for name, path in files.items()}
+    texts = {file: _read_text(path) for file, path in files.items()}
+    streams = {}
+    for file, rows in zip(files, thread_map(lambda f: _parse(f, texts[f]), [*files]), strict=True):
+        if rows is None:
+            raise InputError(f"{files[file]}: {_describe_bad_line(file, texts[file])}")
+        streams[file] = _in_order_of_time(file, files[file], rows, notes)
     _refuse_early_ends(streams, files)
     if _GPS in streams:
         streams[_GPS] = _without_false_standstill(streams[_GPS], notes)
@@ -54,8 +62,7 @@ def read_uah_trip(folder: Entry, name: str) -> Trip:
     channels = _motion_channels(streams[_MOTION], clock)
     for file, read_channels in _HELD_CHANNELS.items():
         if file in streams:
-            for channel, values in read_channels(streams[file]).items():
-                channels[channel] = hold(streams[file][:, 0], values, clock, _MAX_AGE[file])
+            channels |= _onto_clock(hold, file, streams[file], read_channels(streams[file]), clock)
 
     recorded = ~np.isnan(channels["lateral"] + channels.get("speed", 0))
     if not recorded.all():
@@ -84,16 +91,17 @@ def _name_part(name: str, pattern: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _read_stream(name: str, path: Entry, notes: list[str]) -> np.ndarray:
-    """The rows of one file, in the order of time."""
+def _read_text(path: Entry) -> bytes:
     with open_file(path, _MAX_FILE_BYTES) as stream:
-        lines = stream.read().decode("utf-8-sig", "replace").splitlines()
-    if not any(line.strip() for line in lines):
+        text = stream.read().removeprefix(BOM_UTF8)
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not text or text.isspace():
         raise InputError(f"{path}: is empty")
-    rows = _parse(name, lines)
-    if rows is None:
-        raise InputError(f"{path}: {_describe_bad_line(name, lines)}")
+    return text
 
+
+def _in_order_of_time(name: str, path: Entry, rows: np.ndarray, notes: list[str]) -> np.ndarray:
     behind = np.maximum.accumulate(rows[:, 0]) - rows[:, 0]
     if behind.max() > _MAX_JUMP_BACK:
         row = np.argmax(behind > _MAX_JUMP_BACK)
@@ -103,19 +111,35 @@ def _read_stream(name: str, path: Entry, notes: list[str]) -> np.ndarray:
     return rows[behind == 0]
 
 
-def _parse(name: str, lines: list[str]) -> np.ndarray | None:
-    converters: Any = {_MAP_ROAD_TYPE_COLUMN: lambda text: 0.0} if name == _MAP else None
-    try:
-        rows = np.loadtxt(lines, ndmin=2, comments=None, converters=converters)
-    except ValueError:
+def _parse(name: str, text: bytes) -> np.ndarray | None:
+    """None unless all lines are sound. Unlike `np.loadtxt`, Arrow is quick and frees the GIL."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    whole = pa.StringArray.from_buffers(
+        1, *map(pa.py_buffer, (np.array([0, len(text)], np.int32), text))
+    )
+    lines = pc.ascii_trim_whitespace(pc.split_pattern(whole, "\n").flatten())
+    cells = pc.ascii_split_whitespace(lines.filter(pc.binary_length(lines).cast(pa.bool_())))
+    if pc.unique(cells.value_lengths()).to_pylist() != [_COLUMNS[name]]:
         return None
-    sound = rows.shape[1] == _COLUMNS[name] and (np.abs(rows) < _MAX_MAGNITUDE).all()
-    return rows if sound else None
+    if name == _MAP:
+        cells = pc.list_slice(cells, 0, _MAP_ROAD_TYPE_COLUMN)
+    try:
+        numbers = cells.flatten().cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    rows = np.from_dlpack(numbers).reshape(len(cells), -1)
+    return rows if (np.abs(rows) < _MAX_MAGNITUDE).all() else None
 
 
-def _describe_bad_line(name: str, lines: list[str]) -> str:
-    numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    number, _ = next(pair for pair in numbered if _parse(name, [pair[1]]) is None)
+def _describe_bad_line(name: str, text: bytes) -> str:
+    numbered = [(number, line) for number, line in enumerate(text.split(b"\n"), 1) if line.strip()]
+
+    def is_bad_up_to(index: int) -> bool:
+        return _parse(name, b"\n".join(line for _, line in numbered[: index + 1])) is None
+
+    number, _ = numbered[bisect_left(range(len(numbered) - 1), True, key=is_bad_up_to)]
     cause = "the file is cut short" if number == numbered[-1][0] > 1 else "the file is garbled"
     # The line is not quoted: it may hold a position.
     return (
@@ -144,7 +168,7 @@ def _without_false_standstill(gps: np.ndarray, notes: list[str]) -> np.ndarray:
 
 
 def _motion_channels(rows: np.ndarray, clock: np.ndarray) -> dict[str, np.ndarray]:
-    time, max_age = rows[:, 0], _MAX_AGE[_MOTION]
+    time = rows[:, 0]
     vertical, rightward, forward = rows[:, 2:5].T * STANDARD_GRAVITY
     # The sensor ticks evenly and only the log's times jitter, so no step is under one period.
     step = np.maximum(np.diff(time, prepend=time[0]), 1 / RATE)
@@ -160,9 +184,19 @@ def _motion_channels(rows: np.ndarray, clock: np.ndarray) -> dict[str, np.ndarra
     }
     # Angles are held: a mean across the wrap at ±π would point backwards.
     held = dict(zip(("roll", "pitch", "yaw"), rows[:, 8:11].T, strict=True))
-    return {name: average(time, values, clock, max_age) for name, values in averaged.items()} | {
-        name: hold(time, values, clock, max_age) for name, values in held.items()
-    }
+    means = _onto_clock(average, _MOTION, rows, averaged, clock)
+    return means | _onto_clock(hold, _MOTION, rows, held, clock)
+
+
+def _onto_clock(
+    method: Callable[..., np.ndarray],
+    file: str,
+    rows: np.ndarray,
+    channels: dict[str, np.ndarray],
+    clock: np.ndarray,
+) -> dict[str, np.ndarray]:
+    values = method(rows[:, 0], np.array([*channels.values()]), clock, _MAX_AGE[file])
+    return dict(zip(channels, values, strict=True))
 
 
 def _unless_negative(values: np.ndarray) -> np.ndarray:

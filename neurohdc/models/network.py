@@ -99,7 +99,7 @@ class SpikingNetwork:
         )
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
+def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
     # SciPy has this, but importing it would double the time of a prediction.
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return weights / weights.sum(axis=-1, keepdims=True)
+    weights = np.exp(logits - logits.max(axis, keepdims=True))
+    return weights / weights.sum(axis, keepdims=True)

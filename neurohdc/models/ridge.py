@@ -6,8 +6,10 @@ Rates are shaped (cases, neurons), or (cases, pieces, neurons). The regression i
 piece, and validated on whole cases.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.linalg import eigh, solve
@@ -20,6 +22,9 @@ _SHARPNESSES = np.geomspace(1, 30, 30)
 _VARIANCE_FLOOR = 1e-5
 _MOST_FOLDS = 5
 _PIECES, _LONG_WINDOW = 3, 450
+
+_Parts = list[tuple[np.ndarray, np.ndarray]]
+_Regressions = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 def rates_of_pieces(
@@ -58,6 +63,13 @@ class Moments:
             self.products + other.products,
         )
 
+    def centred(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The mean rates, the classes' shares, and the covariances with rates and with classes."""
+        cases = self.class_counts.sum()
+        mean, shares = self.class_sums.sum(axis=1) / cases, self.class_counts / cases
+        covariance = self.products / cases - np.outer(mean, mean)
+        return mean, shares, covariance, self.class_sums / cases - np.outer(mean, shares)
+
     def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """Weights shaped (neurons, classes), and the intercepts.
 
@@ -65,13 +77,9 @@ class Moments:
         as the commonest is raised by the square root of that shortfall. The other classes keep half
         of the differences between their shares, which a shrunken regression would overrate.
         """
-        cases = self.class_counts.sum()
-        mean, shares = self.class_sums.sum(axis=1) / cases, self.class_counts / cases
-        covariance = self.products / cases - np.outer(mean, mean)
+        mean, shares, covariance, cross = self.centred()
         covariance[np.diag_indices(len(mean))] += penalty * (np.diag(covariance) + _VARIANCE_FLOOR)
-        weights = solve(
-            covariance, self.class_sums / cases - np.outer(mean, shares), assume_a="pos"
-        )
+        weights = solve(covariance, cross, assume_a="pos")
         lift = np.sqrt(np.maximum(self.class_counts.max() / 2 / self.class_counts.clip(1), 1))
         common = lift == 1
         shares[common] = (shares[common] + shares[common].mean()) / 2
@@ -98,18 +106,27 @@ def validate(
     penalties = _PENALTIES if penalty is None else np.array([penalty])
     targets = np.eye(n_classes, dtype=np.float32)[labels]
     folds = _folds(labels, groups)
-    outputs = np.empty((len(penalties), *targets.shape), np.float32)
     if folds.max() == 0:  # a single case, in a first call of partial_fit
         return Validation(float(np.median(penalties)), np.inf, float(np.median(_SHARPNESSES)))
-    whole = rates if rates.ndim == 2 else rates.mean(axis=1)
-    for fold in range(folds.max() + 1):
-        held = folds == fold
-        seen = _by_piece(rates[~held], targets[~held])
-        outputs[:, held] = _outputs_by_penalty(*seen, whole[held], penalties)
+    rates = rates.reshape(len(rates), -1, rates.shape[-1])
+    members = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+    origin = rates[:, 0].mean(axis=0)  # near the mean, float32 suffices
+    held = [rates[cases] - origin for cases in members]
+    parts = [_by_piece(x, targets[cases]) for x, cases in zip(held, members, strict=True)]
+    # Factorise whichever is smaller: cases by cases, or neurons by neurons.
+    few_cases = sum(len(part) for part, _ in parts[1:]) < rates.shape[-1]
+    regressions = (_by_cases if few_cases else _by_neurons)(parts, penalties.astype(np.float32))
+
+    outputs = np.empty((n_classes, len(penalties), len(labels)), np.float32)
+    for cases, x, (mean, shares, weights) in zip(members, held, regressions, strict=True):
+        found = ((x.mean(axis=1) - mean) @ weights).T.reshape(n_classes, len(penalties), -1)
+        outputs[:, :, cases] = found + shares[:, None, None]
 
     # Squared error on the raw outputs would punish shrinkage, which changes no decision.
-    probabilities = softmax(_SHARPNESSES[:, None, None, None] * outputs)
-    losses = np.square(probabilities - targets).sum(axis=3).mean(axis=2)
+    truth = np.ascontiguousarray(targets.T)[:, None]
+    losses = np.array(
+        [np.square(softmax(s * outputs, 0) - truth).sum(0).mean(1) for s in _SHARPNESSES.tolist()]
+    )
     sharpest, best = np.unravel_index(losses.argmin(), losses.shape)
     return Validation(float(penalties[best]), float(losses.min()), float(_SHARPNESSES[sharpest]))
 
@@ -127,16 +144,30 @@ def _folds(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return mean_label.argsort(kind="stable").argsort()[groups] % _MOST_FOLDS
 
 
-def _outputs_by_penalty(
-    rates: np.ndarray, targets: np.ndarray, held: np.ndarray, penalties: np.ndarray
-) -> np.ndarray:
-    mean, spread = rates.mean(axis=0), np.sqrt((rates.var(axis=0) + _VARIANCE_FLOOR) * len(rates))
-    rates, held, shares = (rates - mean) / spread, (held - mean) / spread, targets.mean(axis=0)
-    # Factorise whichever is smaller: cases by cases, or neurons by neurons.
-    if len(rates) < rates.shape[1]:
-        values, vectors = eigh(rates @ rates.T, driver="evd")
-        left, right = held @ rates.T @ vectors, vectors.T @ (targets - shares)
-    else:
-        values, vectors = eigh(rates.T @ rates, driver="evd")
-        left, right = held @ vectors, vectors.T @ (rates.T @ (targets - shares))
-    return np.array([left @ (right / (values[:, None] + p)) + shares for p in penalties])
+def _by_cases(parts: _Parts, penalties: np.ndarray) -> _Regressions:
+    """Without each part in turn: the mean rates, the classes' shares, and the weights."""
+    for held in range(len(parts)):
+        rates, targets = map(np.concatenate, zip(*parts[:held], *parts[held + 1 :], strict=True))
+        mean, shares = rates.mean(axis=0), targets.mean(axis=0)
+        spread = np.sqrt((rates.var(axis=0) + _VARIANCE_FLOOR) * len(rates))
+        rates = (rates - mean) / spread
+        weights = rates.T @ _solve_for_each(penalties, rates @ rates.T, targets - shares)
+        yield mean, shares, weights / spread[:, None]
+
+
+def _by_neurons(parts: _Parts, penalties: np.ndarray) -> _Regressions:
+    """As `_by_cases`. Each part's products are taken once, and serve all other folds."""
+    moments = [Moments(y.sum(axis=0), x.T @ y, x.T @ x) for x, y in parts]
+    for held in range(len(parts)):
+        others = reduce(add, moments[:held] + moments[held + 1 :])
+        mean, shares, covariance, cross = others.centred()
+        spread = np.sqrt(np.diag(covariance).clip(0) + _VARIANCE_FLOOR)[:, None]
+        weights = _solve_for_each(penalties, covariance / (spread * spread.T), cross / spread)
+        yield mean, shares, weights / spread
+
+
+def _solve_for_each(penalties: np.ndarray, matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(matrix + penalty)⁻¹ right, with a column for each of right's and each penalty."""
+    values, vectors = eigh(matrix, driver="evd")
+    shrunk = (vectors.T @ right)[:, :, None] / (values[:, None, None] + penalties)
+    return vectors @ shrunk.reshape(len(values), -1)

@@ -121,5 +121,5 @@ print(json.dumps([len(compiled.buffer), list(sys.modules)]))
     done = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, check=True)
     compiled, modules = json.loads(done.stdout.splitlines()[-1])
     # Numba itself imports scipy.linalg.
-    heavy = {"sklearn", "pandas", "matplotlib", "pyarrow", "joblib", "scipy.signal", "scipy.stats"}
+    heavy = {"sklearn", "pandas", "matplotlib", "joblib", "scipy.signal", "scipy.stats"}
     assert (compiled, heavy & set(modules)) == (0, set())

@@ -2,18 +2,19 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from neurohdc import SpikingHDCClassifier, evaluate, read_trips, read_ts
 from neurohdc.data.windows import Windows
 from neurohdc.errors import InputError
 from neurohdc.graph import TARGETS, check_fit
-from neurohdc.models.ridge import Moments, rates_of_pieces
+from neurohdc.models.ridge import Moments, rates_of_pieces, validate
 
 
 def gestures(seed, count=60):
@@ -87,6 +88,20 @@ def test_the_head_is_ridge_regression_on_standardised_rates():
 def test_without_evidence_the_outputs_are_the_evened_shares(counts, outputs):
     moments = Moments.of(np.zeros((100, 2)), np.repeat([0, 1, 2], counts), 3)
     np.testing.assert_allclose(moments.solve(1)[1], outputs)
+
+
+@pytest.mark.parametrize("neurons", [12, 400])
+def test_validation_fits_pieces_and_scores_whole_cases_of_unseen_groups(neurons):
+    labels, groups = np.arange(90) % 3, np.arange(90) // 30
+    rates = np.random.default_rng(0).normal(labels[:, None, None] / 4, 1, (90, 2, neurons)) + 7
+    found, targets = validate(rates.astype(np.float32), labels, groups, 3, 0.5), np.eye(3)[labels]
+    outputs = np.empty((90, 3))
+    for held in groups == np.arange(3)[:, None]:
+        ridge = make_pipeline(StandardScaler(), Ridge(alpha=0.5 * 120))
+        ridge.fit(rates[~held].reshape(120, -1), targets[~held].repeat(2, axis=0))
+        outputs[held] = ridge.predict(rates[held].mean(axis=1))
+    errors = softmax(found.sharpness * outputs, axis=1) - targets
+    assert found.loss == pytest.approx(np.square(errors).sum(axis=1).mean(), rel=1e-3)
 
 
 @pytest.mark.parametrize(("length", "bounds"), [(449, [0, 449]), (500, [0, 166, 333, 500])])
