@@ -19,6 +19,7 @@ def rough_and_calm(seed, cases):
 @pytest.mark.environments
 def test_it_matches_the_default_head_on_an_unseen_driver(uah_trips, tmp_path, monkeypatch):
     """`fit` itself compares the graph with SLAYER, spike by spike."""
+    pytest.importorskip("nir")
     train = [trip for trip in uah_trips if trip.driver != "D5"]
     test = [trip for trip in uah_trips if trip.driver == "D5"]
     slayer, default = (Recipe(kind).train(train) for kind in ("spiking-slayer", "spiking"))

@@ -25,6 +25,8 @@ def vendor_backend(name, **options):
 
 def use_stand_ins(monkeypatch, tmp_path, fault=""):
     """Returns a function that lists the events which the stand-ins noted."""
+    for name in VENDORS:  # or the stand-ins would pass for the vendors' own packages
+        needs(name)
     log = tmp_path / "stand-in.log"
     log.touch()
     for name in ("SLURM", "NOSLURM", "PARTITION", "BOARD", "NXSDKHOST", "HOST_BINARY", "LOIHI_GEN"):
