@@ -43,7 +43,7 @@ def command(data: Data, out: Path, quick: bool, parts: tuple[str, ...], as_json:
         with progress_bar(f"Timing {name}"):
             measured[name] = {"method": part.__doc__, "rows": [row.summary() for row in part()]}
     results = {"synthetic": synthetic, "quick": quick, **machine(*_PEERS), "parts": measured}
-    publish(results, speed_page(results), out, as_json, _print)
+    publish(results, speed_page, out, as_json, _print)
 
 
 def _print(results: dict[str, Any]) -> None:

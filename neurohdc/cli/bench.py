@@ -37,15 +37,16 @@ def default_cache(out: Path) -> Path:
 
 def publish(
     results: dict[str, Any],
-    page: Page,
+    make_page: Callable[[dict[str, Any]], Page],
     out: Path,
     as_json: bool,
     print_text: Callable[[dict[str, Any]], None],
 ) -> None:
+    """The results are saved first, so that a failure in drawing cannot lose them."""
     from ..evaluation.records import save_json
 
     save_json(out / "results.json", results)
-    page.save(out / "report.html")
+    make_page(results).save(out / "report.html")
     if as_json:
         print_json(results)
     else:

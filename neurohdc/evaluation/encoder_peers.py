@@ -68,9 +68,7 @@ def tensorflow_encoder(tf: Any, sensors: np.ndarray, base: np.ndarray, times: np
     return lambda cases: encode(cases).numpy()
 
 
-def time_torchhd(
-    cases: np.ndarray, codebook: list[np.ndarray], threads: int, clock: str
-) -> dict[str, Any]:
+def time_torchhd(cases: np.ndarray, codebook: list[np.ndarray], threads: int) -> dict[str, Any]:
     """`time_encoder` for torchhd's own embedding and algebra."""
     import torch
     import torchhd
@@ -86,19 +84,19 @@ def time_torchhd(
             steps = torchhd.hash_table(sensors, power(torch.from_numpy(batch)[..., None]))
             return torchhd.hash_table(times, steps.sgn()).angle().numpy()
 
-    return time_encoder(encode, cases, 1, clock)
+    return time_encoder(encode, cases, 1)
 
 
-def time_encoder(encode: Encode, cases: np.ndarray, threads: int, clock: str) -> dict[str, Any]:
+def time_encoder(encode: Encode, cases: np.ndarray, threads: int) -> dict[str, Any]:
     """The angles, and the windows a second at the batch size that suits ``encode`` best.
 
-    ``clock`` names a function in `time`. Batches are spread over ``threads``.
+    Batches are spread over ``threads``.
     """
-    now, rates = getattr(time, clock), []
+    rates = []
     for size in _BATCH_SIZES:
         batches = [cases[start : start + size] for start in range(0, len(cases), size)]
         encode(batches[0])
-        started = now()
+        started = time.perf_counter()
         angles = thread_map(encode, batches, threads)
-        rates.append(len(cases) / (now() - started))
+        rates.append(len(cases) / (time.perf_counter() - started))
     return {"windows_per_second": max(rates), "angles": np.concatenate(angles)}

@@ -18,7 +18,7 @@ Candidates = Mapping[str, tuple[Recipe, Framing]]
 
 
 def default_and_rivals(recipe: Recipe, trips: Sequence[Trip]) -> Candidates:
-    """The recipe, and for each choice that was made on UAH-DriveSet, the recipe without it."""
+    """The recipe, and four that each undo one of the choices made on UAH-DriveSet."""
     framing = recipe.framing(trips)
 
     def with_features(*features: Feature) -> tuple[Recipe, Framing]:

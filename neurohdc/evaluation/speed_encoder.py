@@ -3,7 +3,6 @@
 The samples are synthetic; the times are measured.
 """
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..models.tensorflow_import import import_tensorflow
 from ..parallel import worker_count
 from ..storage import State
 from . import encoder_peers
+from .speed import best_seconds
 
 _CHANNELS, _STEPS, _HOP = 9, 64, 32
 _WINDOWS_IN_A_TRIP = 240
@@ -23,19 +23,12 @@ _CHECKED_WINDOWS = 16
 _TOLERANCE = 0.001
 
 
-def encoder_speed(
-    windows: int = 9600, peer_windows: int = 128, repeats: int = 3, clock: str = "perf_counter"
-) -> State:
+def encoder_speed(windows: int = 9600, peer_windows: int = 128, repeats: int = 3) -> State:
     """Windows a second, for ours and each peer, with the error of the angles against float64.
 
     The defaults are the size of UAH-DriveSet. All may use every core. A peer encodes each window
     by itself, so it has one rate for separate windows and for whole trips, whose windows overlap
     by half. Peers that are not installed are named under ``missing``.
-
-    Parameters
-    ----------
-    clock
-        A function in `time`. ``process_time`` compares CPU time, for a busy machine.
     """
     rng = np.random.default_rng(0)
     separate = rng.standard_normal((windows, _CHANNELS, _STEPS), np.float32)
@@ -46,16 +39,12 @@ def encoder_speed(
     truth = encoder_peers.exact(cases[:_CHECKED_WINDOWS], *angles)
 
     def best_rate(inputs: Cases) -> float:
-        now, rates = getattr(time, clock), []
-        for _ in range(repeats + 1):  # the first may compile
-            started = now()
-            encoder.transform(inputs)
-            rates.append(len(inputs) / (now() - started))
-        return max(rates)
+        # The first call may compile.
+        return len(inputs) / best_seconds(lambda: encoder.transform(inputs), repeats + 1)
 
     ours = {"separate": best_rate(separate), "whole_trips": best_rate(_trips(windows, rng))}
     peers, missing = {}, {}
-    for name, measure in _peers(cases, [x.astype(np.float32) for x in angles], clock).items():
+    for name, measure in _peers(cases, [x.astype(np.float32) for x in angles]).items():
         try:
             result = measure()
         except MissingExtraError as error:
@@ -65,7 +54,6 @@ def encoder_speed(
     fastest = max(peers, key=lambda name: peers[name]["windows_per_second"])
     return {
         "windows": windows,
-        "clock": clock,
         "windows_per_second": ours,
         **_errors(encoder.transform(separate), truth),
         "peers": peers,
@@ -75,22 +63,20 @@ def encoder_speed(
     }
 
 
-def _peers(
-    cases: np.ndarray, codebook: list[np.ndarray], clock: str
-) -> dict[str, Callable[[], State]]:
+def _peers(cases: np.ndarray, codebook: list[np.ndarray]) -> dict[str, Callable[[], State]]:
     threads = worker_count()
 
     def tensorflow() -> State:
         encode = encoder_peers.tensorflow_encoder(import_tensorflow(), *codebook)
-        return encoder_peers.time_encoder(encode, cases, threads, clock)
+        return encoder_peers.time_encoder(encode, cases, threads)
 
     def numpy() -> State:
         encode = encoder_peers.numpy_encoder(*codebook)
-        return encoder_peers.time_encoder(encode, cases, threads, clock)
+        return encoder_peers.time_encoder(encode, cases, threads)
 
     def torchhd() -> State:
         arguments: State = {"cases": cases, "codebook": codebook, "threads": threads}
-        return call(encoder_peers.__name__, "time_torchhd", clock=clock, **arguments)
+        return call(encoder_peers.__name__, "time_torchhd", **arguments)
 
     return {"numpy": numpy, "tensorflow": tensorflow, "torchhd": torchhd}
 
