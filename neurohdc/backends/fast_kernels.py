@@ -7,10 +7,10 @@ Numba widens integer arithmetic to 64 bits. Casting each result back to int32 gi
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from numpy import int32
 
 from ..graph.nodes import ACCUMULATOR_BITS, DECAY_BITS, MAX_DECAY, ROTATION_BITS, STATE_BITS
+from ..jit import njit
 
 _STATE_LIMIT = 2**STATE_BITS
 

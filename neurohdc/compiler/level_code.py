@@ -6,12 +6,12 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..data.conditioning import MAX_TIME_CONSTANT, Conditioner, Feature
 from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Spikes
+from ..jit import njit
 from ..parallel import thread_map
 from ..storage import State
 

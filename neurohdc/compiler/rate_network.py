@@ -7,7 +7,6 @@ import math
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from numba import njit, vectorize
 
 from ..errors import GraphError
 from ..graph import LifLayer, Spikes, Synapses
@@ -21,6 +20,7 @@ from ..graph.nodes import (
     MAX_WEIGHT,
     STATE_BITS,
 )
+from ..jit import njit, vectorize
 from ..storage import State
 
 STEP_SECONDS = 0.001

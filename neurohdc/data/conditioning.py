@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from ..errors import InputError
+from ..jit import njit
 from .trip import Trip
 
 MAX_TIME_CONSTANT = 30.0

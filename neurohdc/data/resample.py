@@ -1,9 +1,9 @@
 """Irregular samples onto a regular clock, using only the past."""
 
 import numpy as np
-from numba import njit
 
 from ..errors import InputError
+from ..jit import njit
 
 MAX_SECONDS = 7 * 24 * 3600
 MAX_SAMPLES = 100_000_000

@@ -10,9 +10,9 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..errors import InputError
+from ..jit import njit
 from .resample import hold
 from .synthetic_motion import ROADS, Habits, Motion, Road, simulate
 from .trip import CHANNEL_UNITS, RATE, STANDARD_GRAVITY, Trip

@@ -7,9 +7,9 @@ from datetime import datetime, timezone
 import numpy as np
 import pyarrow as pa
 from dateutil import parser
-from numba import njit
 
 from ..errors import InputError
+from ..jit import njit
 from .resample import typical_step
 from .tables import Table
 from .units import factor, known_units

@@ -7,7 +7,8 @@ own overlapping segments. Here each tree grows on half of the trips, and the oth
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from ..jit import njit
 
 _TREES = 128
 _MOST_ROWS = 256

@@ -17,8 +17,8 @@ The dimensions are taken a tile of `LANES` at a time, so that the table stays in
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from ..jit import njit
 from .lanes import (
     LANES,
     add_halves,

@@ -9,11 +9,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
 from ..data.trip import CHANNEL_UNITS, Trip
+from ..jit import njit
 from ..storage import State
 
 UNKNOWN = "unknown"

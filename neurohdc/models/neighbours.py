@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from ..errors import InputError
+from ..jit import njit
 from ..parallel import thread_map
 
 _QUERIES_AT_ONCE = 128

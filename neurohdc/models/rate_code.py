@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from numba import njit
 
 from ..compiler.rate_network import leak, lif_rate
 from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Spikes
+from ..jit import njit
 from ..storage import State
 from .host_encoder import HostEncoder
 from .scaling import Scaling

@@ -3,13 +3,13 @@
 from dataclasses import asdict
 
 import numpy as np
-from numba import njit
 
 from ..compiler.level_code import LevelCode
 from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Synapses
 from ..graph.nodes import MAX_DECAY
+from ..jit import njit
 from ..storage import State
 from .incremental import IncrementalClassifier
 from .network import softmax

@@ -1,11 +1,11 @@
 """The spiking encoder under a LIF head that NengoDL trains."""
 
 import numpy as np
-from numba import njit
 
 from ..backends import get_backend
 from ..compiler.rate_network import Neurons, leak
 from ..data.windows import Windows
+from ..jit import njit
 from .converted import ConvertedClassifier, in_parts
 from .nengo_dl_training import Examples, Schedule, drop_out, import_nengo_dl, train_rate_network
 from .settings import check_below_one, check_counts, check_positive
