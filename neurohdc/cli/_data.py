@@ -1,14 +1,16 @@
 """The DATA argument, and the options that say how to read it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..data.summary import ReadSummary
 from ..errors import InputError
-from ._options import bundle_options
+from ._options import Command, bundle_options
 from ._output import progress_bar
 
 if TYPE_CHECKING:
@@ -17,16 +19,34 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Data:
-    """Paths from the command line, and keyword arguments for `read_recording`."""
+    """Paths from the command line, keyword arguments for `read_trips`, and what came of them.
+
+    Whatever is in ``summary`` is printed for people when the command ends.
+    """
 
     paths: Sequence[Path]
     options: dict[str, Any]
+    summary: ReadSummary = field(default_factory=ReadSummary)
 
-    def read(self) -> list["Trip"]:
+    def read(self, apart_from: Sequence[Path] = (), keep_repeats: bool = False) -> list["Trip"]:
         from ..data.reading import read_trips
 
         with progress_bar("Reading") as progress:
-            return read_trips(self.paths, progress=progress, **self.options)
+            trips = read_trips(
+                self.paths,
+                apart_from=apart_from,
+                keep_repeats=keep_repeats,
+                progress=progress,
+                **self.options,
+            )
+        for trip in trips:
+            self.summary.add(trip.name, trip.channels, trip.notes)
+        self.summary.skip(trips.skipped)
+        return trips
+
+    def facts(self) -> dict[str, Any]:
+        """The keys to add to the command's JSON."""
+        return self.summary.to_json()
 
 
 def _data(paths: Sequence[Path], columns: Sequence[str], **options: Any) -> Data:
@@ -66,12 +86,30 @@ _COLUMN_OPTIONS = (
     ),
 )
 
-data_options, optional_data_options = (
-    bundle_options(
-        "data",
-        _data,
-        click.argument("paths", nargs=-1, required=required, type=Path, metavar=metavar),
-        *_COLUMN_OPTIONS,
-    )
-    for required, metavar in ((True, "DATA..."), (False, "[DATA]..."))
-)
+
+def _data_options(required: bool, metavar: str) -> Callable[[Command], Command]:
+    paths = click.argument("paths", nargs=-1, required=required, type=Path, metavar=metavar)
+    add_options = bundle_options("data", _data, paths, *_COLUMN_OPTIONS)
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_summary(data: Data, **values: Any) -> None:
+            try:
+                command(data=data, **values)
+            except click.exceptions.Exit:  # a verdict such as "the spikes differ", not an error
+                _print_summary(data.summary)
+                raise
+            _print_summary(data.summary)
+
+        return add_options(with_summary)
+
+    return decorate
+
+
+def _print_summary(summary: ReadSummary) -> None:
+    if not click.get_current_context().params.get("as_json") and (lines := summary.lines()):
+        click.echo("\n".join(["", *lines]))
+
+
+data_options = _data_options(True, "DATA...")
+optional_data_options = _data_options(False, "[DATA]...")

@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..data.summary import ReadSummary, Skipped, skipped_lines, some
 from ..errors import InputError
 from ._data import Data, data_options
 from ._output import json_option, origin, print_json, print_table, progress_bar
@@ -22,24 +22,26 @@ _EXAMPLES = 3
 def command(data: Data, as_json: bool) -> None:
     """Show what was read and how, and what was skipped and why."""
     from ..data.reading import survey
-    from ..data.search import Skipped
 
-    trips, skipped = [], []
+    trips, skipped, summary = [], [], ReadSummary()
     with progress_bar("Reading") as progress:
         for each in survey(data.paths, progress=progress, **data.options):
             if isinstance(each, Skipped):
-                skipped.append(each._asdict())
+                skipped.append(each)
             else:
                 trips.append(_describe(each))
+                summary.add(each.name, each.channels, each.notes)
+    summary.skip(skipped)
     if not trips:
-        first, *others = (each for each in skipped if each["failed"])
+        first, *others = [each for each in skipped if each.failed] or skipped
         more = f" ({len(others)} more cannot be read either)" if others else ""
-        raise InputError(f"{first['path']}: {first['reason']}{more}")
+        raise InputError(f"{first.path}: {first.reason}{more}")
     if as_json:
-        print_json({"trips": trips, "skipped": skipped})
+        print_json({"trips": trips} | summary.to_json())
     else:
         _print_trips(trips)
-        _print_skipped(skipped)
+        for line in skipped_lines(skipped):
+            click.echo(line)
 
 
 def _describe(trip: Trip) -> dict[str, Any]:
@@ -91,30 +93,15 @@ def _print_trips(trips: list[dict[str, Any]]) -> None:
         if by_meaning:
             click.echo("Columns:")
         for meaning, headers in by_meaning.items():
-            click.echo(f"  {_some(headers, 8 if meaning == 'not used' else 50)}  ->  {meaning}")
+            click.echo(f"  {some(headers, 8 if meaning == 'not used' else 50)}  ->  {meaning}")
         by_note = defaultdict(list)
         for trip in group:
             for note in trip["notes"]:
                 by_note[note].append(trip["trip"])
         for note, names in by_note.items():
-            where = "" if len(names) == len(group) else f" ({_some(names, _EXAMPLES)})"
+            where = "" if len(names) == len(group) else f" ({some(names, _EXAMPLES)})"
             click.echo(f"Note{where}: {note}")
         click.echo()
     seconds = sum(trip["recorded_seconds"] for trip in trips)
     kinds = " and ".join(sorted({trip["data"] for trip in trips}))
     click.echo(f"{len(trips)} {kinds} trip{'s' * (len(trips) > 1)}, {seconds / 60:.1f} minutes")
-
-
-def _print_skipped(skipped: list[dict[str, Any]]) -> None:
-    by_reason = defaultdict(list)
-    for each in skipped:
-        if each["failed"]:
-            click.echo(f"Cannot be read: {each['path']}: {each['reason']}")
-        else:
-            by_reason[each["reason"]].append(Path(each["path"]).name)
-    for reason, names in by_reason.items():
-        click.echo(f"Skipped {len(names)} ({reason}): {_some(sorted(set(names)), _EXAMPLES)}")
-
-
-def _some(names: list[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -1,18 +1,23 @@
 """Find recordings under the paths that a user names, and read them."""
 
+import hashlib
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..errors import InputError
 from .comma import comma_logs, read_comma_trip
 from .files import Entry, ZipEntry, open_zip, reading
 from .labels import unify_labels
+from .notes import Note
 from .options import ReadOptions
-from .search import Found, Skipped, search
+from .search import Found, search
+from .summary import Skipped
 from .trip import Trip
 from .ts import read_ts_trips
 from .uah import read_uah_trip
@@ -21,47 +26,132 @@ Paths = str | Path | Iterable[str | Path]
 Progress = Callable[[int, int], None]
 
 
+class Trips(list[Trip]):
+    """A list of trips. ``skipped`` holds the ``path`` and ``reason`` of each file that gave none."""
+
+    skipped: Sequence[Skipped] = ()
+
+
+def search_paths(paths: Paths) -> tuple[list[Path], list[Skipped]]:
+    """Every recording at or under ``paths``, once each and in a fixed order, and all other files.
+
+    Nothing is parsed, and no zip is opened.
+    """
+    results = _search_all(paths)
+    recordings = [Path(str(each.entry)) for each in results if isinstance(each, Found)]
+    return recordings, [each for each in results if isinstance(each, Skipped)]
+
+
 def find_recordings(paths: Paths) -> list[Path]:
-    """Every recording at or under ``paths``, once each, in a fixed order. Nothing is parsed."""
-    return [Path(str(each.entry)) for each in _search_all(paths) if isinstance(each, Found)]
+    return search_paths(paths)[0]
 
 
 def read_recording(path: str | Path, **options: Any) -> list[Trip]:
     """The trips of one recording found by `find_recordings`. ``options`` are `ReadOptions`."""
-    found = next(each for each in _search_all(path) if isinstance(each, Found))
-    return list(_read(found, ReadOptions(**options), None))
+    return read_trips(path, keep_repeats=True, **options)
 
 
-def read_trips(data: Any, *, progress: Progress | None = None, **options: Any) -> list[Trip]:
+def read_trips(
+    data: Any,
+    *,
+    apart_from: Paths = (),
+    keep_repeats: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Trips:
     """Read every trip at or under some paths, or in pandas DataFrames.
 
-    ``options`` are those of `ReadOptions`: ``label``, ``driver``, ``trip``, ``time``,
-    ``channels``, ``rate`` and ``columns``. A recording that cannot be read raises `InputError`.
+    The result is a list, whose ``skipped`` names each file that was not read, and why. A recording
+    that cannot be read raises `InputError`.
+
+    Parameters
+    ----------
+    apart_from
+        Paths of test data. Their recordings are skipped.
+    keep_repeats
+        Keep a recording that holds just what an earlier one holds, such as a copy in a zip.
+    options
+        Those of `ReadOptions`: ``label``, ``driver``, ``trip``, ``time``, ``channels``, ``rate``
+        and ``columns``.
     """
     settings = ReadOptions(**options)
     items = [data] if isinstance(data, str | Path) or _is_frame(data) else list(data)
+    results = _without(_search_all([item for item in items if not _is_frame(item)]), apart_from)
     trips: list[Trip] = []
-    for found in _counted(_search_all([item for item in items if not _is_frame(item)]), progress):
-        if isinstance(found, Found):
-            trips += _read(found, settings, None)
+    skipped, originals = [], _Originals()
+    for each in _read_all(_counted(results, progress), settings, go_on=False):
+        if isinstance(each, Skipped):
+            skipped.append(each)
+        elif not keep_repeats and (original := originals.of(each)):
+            skipped.append(Skipped(each.path, f"a repeat of another recording: {original}"))
+        else:
+            trips += each.trips
     for frame in filter(_is_frame, items):
         from .table_trips import read_table_trips
         from .tables import frame_table
 
         trips += read_table_trips(frame_table(frame), settings)
-    return _distinctly_named(unify_labels(trips))
+    read = Trips(_distinctly_named(unify_labels(trips)))
+    read.skipped = skipped
+    return read
 
 
 def survey(
     paths: Paths, *, progress: Progress | None = None, **options: Any
 ) -> Iterator[Trip | Skipped]:
-    """Every trip at or under ``paths``, and every file that is not one or cannot be read."""
-    settings, names = ReadOptions(**options), Counter[str]()
-    for found in _counted(_search_all(paths), progress):
-        skipped = [found] if isinstance(found, Skipped) else []
-        if isinstance(found, Found):
-            yield from _distinctly_named(_read_or_skip(found, settings, skipped), names)
-        yield from skipped
+    """Every trip at or under ``paths``, and every file that is not one or cannot be read.
+
+    A repeated recording is kept, with a note.
+    """
+    settings, names, originals = ReadOptions(**options), Counter[str](), _Originals()
+    for each in _read_all(_counted(_search_all(paths), progress), settings, go_on=True):
+        if isinstance(each, Skipped):
+            yield each
+            continue
+        trips = each.trips
+        if originals.of(each):
+            note = Note("repeats another recording; training and scoring count it once")
+            trips = [replace(trip, notes=(*trip.notes, note)) for trip in trips]
+        yield from _distinctly_named(trips, names)
+
+
+class _Read(NamedTuple):
+    path: str
+    trips: list[Trip]
+
+
+class _Originals:
+    """Knows a recording by its values and labels, whatever its name, format or compression."""
+
+    def __init__(self) -> None:
+        self._paths: dict[bytes, str] = {}
+
+    def of(self, read: _Read) -> str | None:
+        """The path of an earlier recording that holds the same."""
+        digest = hashlib.sha256()
+        for trip in read.trips:
+            digest.update(repr((trip.label, trip.driver, trip.rate, list(trip.channels))).encode())
+            for values in (trip.sample_labels, *trip.channels.values()):
+                digest.update(b"" if values is None else np.ascontiguousarray(values).data)
+        original = self._paths.setdefault(digest.digest(), read.path)
+        return None if original == read.path else original
+
+
+def _without(results: list[Found | Skipped], test: Paths) -> list[Found | Skipped]:
+    held_out = {path.resolve() for path in find_recordings(test)}
+    kept = [
+        Skipped(str(each.entry), "test data, which is never trained on")
+        if isinstance(each, Found) and held_out and each.entry.resolve() in held_out
+        else each
+        for each in results
+    ]
+    if kept != results and not any(isinstance(each, Found) for each in kept):
+        first = next(each.entry for each in results if isinstance(each, Found))
+        raise InputError(
+            f"{first}: is also test data, and nothing else is left to train on; "
+            "give --test other recordings"
+        )
+    return kept
 
 
 def _counted(
@@ -110,29 +200,28 @@ def _search_some(root: Entry) -> list[Found | Skipped]:
     raise InputError(f"{root}: holds no recordings" + (f" ({examples})" if examples else ""))
 
 
-def _read_or_skip(found: Found, options: ReadOptions, skipped: list[Skipped] | None) -> list[Trip]:
-    """Unless ``skipped`` is None, a failure is added to it rather than raised."""
-    try:
-        return _read(found, options, skipped)
-    except InputError as error:
-        if skipped is None:
-            raise
-        skipped.append(Skipped(str(found.entry), str(error).removeprefix(f"{found.entry}: "), True))
-        return []
+def _read_all(
+    results: Iterable[Found | Skipped], options: ReadOptions, go_on: bool
+) -> Iterator[_Read | Skipped]:
+    """With ``go_on``, a failure is yielded rather than raised."""
+    for each in results:
+        try:
+            if isinstance(each, Skipped):
+                yield each
+            elif each.kind == "zip":
+                assert isinstance(each.entry, Path)
+                with open_zip(each.entry) as root:
+                    yield from _read_all(_search_some(root), options, go_on)
+            else:
+                yield _Read(str(each.entry), _read(each, options))
+        except InputError as error:
+            if not go_on:
+                raise
+            yield Skipped(str(each[0]), str(error).removeprefix(f"{each[0]}: "), True)
 
 
-def _read(found: Found, options: ReadOptions, skipped: list[Skipped] | None) -> list[Trip]:
+def _read(found: Found, options: ReadOptions) -> list[Trip]:
     entry, kind = found
-    if kind == "zip":
-        assert isinstance(entry, Path)
-        with open_zip(entry) as root:
-            trips = []
-            for member in _search_some(root):
-                if isinstance(member, Found):
-                    trips += _read_or_skip(member, options, skipped)
-                elif skipped is not None:
-                    skipped.append(member)
-            return trips
     # The readers of tables are slow to import.
     if kind == "table":
         from .table_trips import read_table_trips

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .apps import SENSOR_FILES
 from .comma import comma_logs
 from .files import Entry, ZipEntry, contents, find
+from .summary import Skipped
 from .uah import is_uah_stream
 from .units import squash
 
@@ -34,12 +35,6 @@ class Found(NamedTuple):
 
     entry: Entry
     kind: str
-
-
-class Skipped(NamedTuple):
-    path: str
-    reason: str
-    failed: bool = False  # it looks like a recording, but could not be read
 
 
 def search(entry: Entry, visited: set[Path] | None = None) -> Iterator[Found | Skipped]:

@@ -58,7 +58,7 @@ def test_one_bad_recording_stops_reading_but_not_a_survey(tmp_path):
 def test_trips_of_the_same_name_are_told_apart(tmp_path):
     for day in "ab":
         (tmp_path / day).mkdir()
-        (tmp_path / day / "log.csv").write_text(TABLE)
+        (tmp_path / day / "log.csv").write_text(f"{TABLE}3,{ord(day)}\n")
     assert [trip.name for trip in read_trips(tmp_path)] == ["log", "log (2)"]
     assert read_recording(find_recordings(tmp_path)[1], rate=2)[0].rate == 2
 
