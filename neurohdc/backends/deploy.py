@@ -19,6 +19,7 @@ from .deployment import EXPECTED_FILE, Deployment, packed
 from .hardware import Hardware
 from .interface import Progress, no_progress
 from .job import raster_type
+from .terms import terms_of
 
 RUNTIME = "neurohdc_runtime"
 """The name under which a folder holds this package's graph and vendor backends."""
@@ -50,6 +51,7 @@ _BACKEND_MODULES = (
     "measurement", "nengo_loihi", "nengo_loihi_runner", "supervisor", "vendor",
 )  # fmt: skip
 _ROWS_AT_ONCE = 2**15
+_LICENCE_FILE = "MODEL-LICENCE.txt"
 
 _RUN_PY = f'''#!/usr/bin/env python3
 """Run the graph in this folder on a Loihi chip, or with --simulate on its simulator."""
@@ -92,12 +94,14 @@ def deploy(
     model: str = "",
     hardware: Hardware | None = None,
     progress: Progress = no_progress,
+    licence: str | None = None,
 ) -> Fit:
     """Write ``folder``, which runs ``graph`` on ``spikes`` and checks the result.
 
     ``data_seconds`` is the length of the recording that ``spikes`` cover, and ``model`` a name for
-    reports. A graph that does not fit is refused before anything is written. The folder must be
-    new, empty or an earlier deployment, whose results stay.
+    reports. ``licence`` holds the terms of use, by default those of the model that ``graph`` is
+    from. A graph that does not fit is refused before anything is written. The folder must be new,
+    empty or an earlier deployment, whose results stay.
     """
     fit, folder, hardware = check_fit(graph), Path(folder), hardware or Hardware()
     fit.require()
@@ -110,10 +114,11 @@ def deploy(
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
             Deployment(graph, spikes, expected, model, data_seconds, hardware).save(Path(staging))
-            _write_scripts(Path(staging), graph.target, hardware)
+            _write_scripts(Path(staging), graph.target, hardware, terms_of(graph, licence))
             _copy_runtime(Path(staging, RUNTIME))
             # Without this file, a folder that is only half replaced refuses to run.
             (folder / EXPECTED_FILE).unlink(missing_ok=True)
+            (folder / _LICENCE_FILE).unlink(missing_ok=True)
             shutil.rmtree(folder / RUNTIME, ignore_errors=True)
             order = {RUNTIME: 0, EXPECTED_FILE: 2}
             for path in sorted(Path(staging).iterdir(), key=lambda path: order.get(path.name, 1)):
@@ -140,7 +145,7 @@ def _expected(graph: Graph, spikes: Spikes, progress: Progress) -> list[np.ndarr
     return expected
 
 
-def _write_scripts(folder: Path, target: str, hardware: Hardware) -> None:
+def _write_scripts(folder: Path, target: str, hardware: Hardware, licence: str) -> None:
     options = "".join(
         f"--{name.replace('_', '-')}={shlex.quote(value)} "
         for name, value in asdict(hardware).items()
@@ -153,6 +158,9 @@ def _write_scripts(folder: Path, target: str, hardware: Hardware) -> None:
         "README.txt": _README.format(chip=chip, version=__version__, python=python),
         "requirements.txt": "\n".join([f"# For Python {python}.", *_REQUIREMENTS[target], ""]),
     }
+    if licence:
+        files[_LICENCE_FILE] = f"{licence}\n"
+        files["README.txt"] += f"\n{licence}\n"
     for name, text in files.items():
         (folder / name).write_bytes(text.encode())
     for name in ("run.py", "job.sh"):

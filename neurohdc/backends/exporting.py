@@ -11,6 +11,7 @@ from ..graph import Graph, LifLayer
 
 HOST_KEY = "neurohdc"
 """The name under which an exported file describes what the host does."""
+LICENCE_KEY = "licence"
 
 
 def carried_layers(

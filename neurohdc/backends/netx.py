@@ -12,13 +12,17 @@ from ..errors import require
 from ..graph import Graph, LifLayer
 from ..graph.nodes import INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
 from ..storage import atomic_write
-from .exporting import HOST_KEY, carried_layers, input_weights
+from .exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
+from .terms import terms_of
 
 
-def write_netx(graph: Graph, path: str | Path, host: str | None = None) -> None:
+def write_netx(
+    graph: Graph, path: str | Path, host: str | None = None, licence: str | None = None
+) -> None:
     """Write atomically. ``netx.hdf5.Network(path)`` then gives exactly the graph's spikes.
 
-    ``host`` is text for the dataset ``neurohdc``, which NetX ignores.
+    ``host`` is text for the dataset ``neurohdc``, and the terms of use go into the dataset
+    ``licence``. NetX ignores both.
     """
     layers = carried_layers(graph, "NetX", _obstacle)
     require("h5py", extra="export")
@@ -30,6 +34,8 @@ def write_netx(graph: Graph, path: str | Path, host: str | None = None) -> None:
             _write_layer(file.create_group(f"layer/{index}"), layer)
         if host is not None:
             file[HOST_KEY] = host
+        if terms := terms_of(graph, licence):
+            file[LICENCE_KEY] = terms
     with atomic_write(path) as out:
         out.write(content.getvalue())
 

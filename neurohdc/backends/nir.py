@@ -16,16 +16,18 @@ from ..errors import require
 from ..graph import Graph, LifLayer
 from ..graph.nodes import DECAY_BITS, INPUT_SHIFT, MAX_DECAY
 from ..storage import atomic_write
-from .exporting import HOST_KEY, carried_layers, input_weights
+from .exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
+from .terms import terms_of
 
 STEP_SECONDS = 1e-4
 """NIR has no time step of its own, and snnTorch's importer assumes this one."""
 
 
-def to_nir(graph: Graph, host: str | None = None) -> Any:
+def to_nir(graph: Graph, host: str | None = None, licence: str | None = None) -> Any:
     """A ``nir.NIRGraph``, in which layer i is the nodes ``synapses_i`` and ``neurons_i``.
 
-    Its metadata holds the time step as ``dt``, and the text ``host`` as ``neurohdc``.
+    Its metadata holds the time step as ``dt``, the text ``host`` as ``neurohdc``, and any terms
+    of use as ``licence``.
     """
     layers = carried_layers(graph, "NIR", _obstacle)
     require("nir", extra="export")
@@ -37,12 +39,16 @@ def to_nir(graph: Graph, host: str | None = None) -> Any:
     nodes["output"] = nir.Output(np.array([layers[-1].size]))
     names = list(nodes)
     metadata = {"dt": STEP_SECONDS, **({} if host is None else {HOST_KEY: host})}
+    if terms := terms_of(graph, licence):
+        metadata[LICENCE_KEY] = terms
     return nir.NIRGraph(nodes, list(zip(names, names[1:])), metadata=metadata)
 
 
-def write_nir(graph: Graph, path: str | Path, host: str | None = None) -> None:
+def write_nir(
+    graph: Graph, path: str | Path, host: str | None = None, licence: str | None = None
+) -> None:
     """Write `to_nir` of the graph atomically."""
-    converted, content = to_nir(graph, host), io.BytesIO()
+    converted, content = to_nir(graph, host, licence), io.BytesIO()
     import nir
 
     nir.write(content, converted)
