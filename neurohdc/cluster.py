@@ -1,5 +1,7 @@
 """The one way to spread work over local processes or a Dask cluster."""
 
+import os
+import threading
 import time
 import warnings
 from collections import deque
@@ -17,6 +19,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _TASKS_AHEAD_PER_WORKER = 2  # what loky's queue holds
+_SECONDS_BETWEEN_LOOKS = 0.2
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 120
 
@@ -77,7 +80,7 @@ def _on_processes(work: Callable[[Any], Any], items: Iterator[Any], jobs: int) -
 
     threads = str(max(worker_count() // jobs, 1))
     limits = {f"{library}_NUM_THREADS": threads for library in ("OMP", "OPENBLAS", "MKL")}
-    pool = ProcessPoolExecutor(jobs, env=limits)
+    pool = ProcessPoolExecutor(jobs, initializer=_end_with, initargs=(os.getpid(),), env=limits)
 
     def submit(item: Any) -> Any:
         # loky prints a traceback if it is stopped before it has queued a task.
@@ -92,6 +95,18 @@ def _on_processes(work: Callable[[Any], Any], items: Iterator[Any], jobs: int) -
         raise BackendError("a worker process died; if memory ran out, lower --jobs") from error
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """End this worker when its parent is killed. loky then frees their shared memory."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's number
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(work: Callable[[Any], Any], items: Iterator[Any], address: str) -> Iterator[Any]:

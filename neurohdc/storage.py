@@ -6,12 +6,18 @@ A stored file is a NumPy ``.npz`` archive. Its member ``header`` is UTF-8 JSON,
 
 from __future__ import annotations
 
+import errno
+import io
 import json
 import os
+import re
+import shutil
+import stat
+import tempfile
 import uuid
 import zipfile
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Callable, Dict, Iterator, TypeVar
 
@@ -24,6 +30,8 @@ State = Dict[str, Any]
 
 MAX_STORED_BYTES = 2**30
 
+_OPEN_FILES = "/proc/self/fd"
+_FORMULA = re.compile(r"""(^|[,;|\t\r\n])(?=[\s"]*[-=+@])|[ :](?="*(=|[-+@]\w*[(|]))""")
 _Stored = TypeVar("_Stored")
 _SIGNS_OF_DAMAGE = (
     ArithmeticError,
@@ -42,21 +50,112 @@ _SIGNS_OF_DAMAGE = (
 
 @contextmanager
 def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
-    """Yield a binary file that replaces ``path`` only once it is whole."""
-    path = Path(path)
-    partial = path.parent / f".{uuid.uuid4().hex}.partial"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
+    """Yield a binary file that replaces ``path`` only once it is whole.
+
+    A link is followed, and an earlier file's mode and owner are kept. A pipe or a device is
+    written to, not replaced.
+    """
+    with _writing(path):
+        if _is_stream(path):
+            with tempfile.TemporaryFile() as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+                file.seek(0)
+                with Path(path).open("ab") as stream:
+                    shutil.copyfileobj(file, stream)
+        else:
+            with _replacing(Path(os.path.realpath(path))) as replacement:
+                yield replacement
+
+
+def check_writable(path: str | Path, is_folder: bool = False) -> None:
+    """Raise now what writing ``path``, or into it, would raise later. Nothing is left behind."""
+    with _writing(path):
+        target = Path(os.path.realpath(path))
+        if not is_folder and _is_stream(path):
+            _require_permission(Path(path))
+            return
+        if not is_folder:
+            _require_permission(target)
+            target = target.parent
+        nearest = next(folder for folder in (target, *target.parents) if folder.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+
+
+@contextmanager
+def _writing(path: str | Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error})") from error
+
+
+def _require_permission(file: Path) -> None:
+    if file.exists() and not os.access(file, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def _is_stream(path: str | Path) -> bool:
+    """Whether it is a pipe, a device, or a name such as /dev/stdout for an open file."""
+    try:
+        mode = Path(path).stat().st_mode
+    except FileNotFoundError:
+        return False
+    if stat.S_ISDIR(mode):
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+    return not stat.S_ISREG(mode) or str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[IO[bytes]]:
+    _require_permission(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.parent / f".{uuid.uuid4().hex}.partial"
+    nameless = _open_nameless(target.parent)
+    try:
+        with nameless or partial.open("x+b") as file:
+            if target.exists() and os.name == "posix":
+                earlier = target.stat()
+                for owner in ((-1, earlier.st_gid), (earlier.st_uid, -1)):
+                    with suppress(OSError):  # only root may give a file away
+                        os.fchown(file.fileno(), *owner)
+                with suppress(PermissionError):  # FAT has no modes
+                    os.fchmod(file.fileno(), stat.S_IMODE(earlier.st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if nameless:
+                # Any src_dir_fd makes Python call linkat, which follows the link; it is unused.
+                os.link(f"{_OPEN_FILES}/{file.fileno()}", partial, src_dir_fd=file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _open_nameless(folder: Path) -> IO[bytes] | None:
+    """Where the system has such files, not even a killed process leaves half of one behind."""
+    if hasattr(os, "O_TMPFILE") and Path(_OPEN_FILES).is_dir():
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+    return None
+
+
+def files_under(path: Path, visited: set[Path] | None = None) -> Iterator[Path]:
+    """The file itself, or all files in a folder, in a fixed order. Links are followed once."""
+    visited = set() if visited is None else visited
+    with suppress(OSError):
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in visited:
+            visited.add(path.resolve())
+            for child in sorted(path.iterdir()):
+                yield from files_under(child, visited)
+
+
+def as_text(cell: Any) -> Any:
+    """A CSV cell that no spreadsheet runs as a formula, whichever separator it splits at."""
+    if not isinstance(cell, str) or cell.isalpha():
+        return cell
+    return _FORMULA.sub(r"\g<0>'", cell)
 
 
 def write_text(path: str | Path, text: str) -> None:
@@ -81,8 +180,10 @@ def save_state(path: str | Path, format_name: str, version: int, state: State) -
     header = json.dumps(
         {"format": format_name, "version": version, "state": state}, default=set_aside
     )
+    packed = io.BytesIO()  # NumPy leaves its archive open if the disk is full
+    np.savez_compressed(packed, header=np.frombuffer(header.encode(), np.uint8), **arrays)
     with atomic_write(path) as file:
-        np.savez_compressed(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+        file.write(packed.getbuffer())
 
 
 def load_state(

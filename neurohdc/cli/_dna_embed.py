@@ -7,9 +7,9 @@ import click
 
 from ._backend import backend_options, target_option
 from ._data import Data, data_options
-from ._driver_dna import dna_model_option, embed, refuse_overwriting
-from ._options import FILE
+from ._driver_dna import dna_model_option, embed
 from ._output import json_option, print_json, print_table
+from ._paths import OUTPUT
 
 if TYPE_CHECKING:
     from ..backends import Backend
@@ -20,7 +20,7 @@ _VALUES_SHOWN = 5
 @click.command("embed")
 @data_options
 @dna_model_option
-@click.option("--out", type=FILE, metavar="FILE.csv", help="Write a row for each segment.")
+@click.option("--out", type=OUTPUT, metavar="FILE.csv", help="Write a row for each segment.")
 @backend_options
 @target_option
 @json_option
@@ -36,7 +36,6 @@ def command(
     from ..dna.model import DnaModel
     from ..report.dna_tables import segments, write_dna_csv
 
-    refuse_overwriting(out, data, model_path)
     model, trips = DnaModel.load(model_path), data.read()
     dna = embed(model, trips, backend, target)
     if out:

@@ -6,7 +6,7 @@ import click
 
 from ._backend import backend_options, target_option
 from ._data import Data, data_options
-from ._driver_dna import embed, profile_options
+from ._driver_dna import embed, written_profile_options
 from ._output import json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("enroll")
 @data_options
-@profile_options
+@written_profile_options
 @backend_options
 @target_option
 @json_option

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ._data import Data, data_options
-from ._driver_dna import dna_recipe_options, for_channels, refuse_overwriting
+from ._driver_dna import dna_recipe_options, for_channels
 from ._jobs import jobs_options
-from ._options import FILE
 from ._output import json_option, print_json, print_table, progress_bar
+from ._paths import OUTPUT
 
 if TYPE_CHECKING:
     from ..cluster import Workers
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     help="Passenger trips of unseen users, or the driver of unseen trips.",
 )
 @click.option("--folds", type=click.IntRange(1), metavar="N", help="Run only the first N folds.")
-@click.option("--report", type=FILE, metavar="FILE.html", help="Write a page with pictures.")
+@click.option("--report", type=OUTPUT, metavar="FILE.html", help="Write a page with pictures.")
 @dna_recipe_options
 @jobs_options
 @json_option
@@ -47,7 +47,6 @@ def command(
     from ..evaluation.dna_passenger import evaluate_passengers
     from ..report import dna_tables as tables
 
-    refuse_overwriting(report, data)
     trips = data.read()
     evaluate: Any = evaluate_passengers if task == "passenger" else evaluate_identification
     with progress_bar("Folds") as progress:

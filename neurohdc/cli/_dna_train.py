@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ._data import Data, data_options
-from ._driver_dna import dna_recipe_options, for_channels, refuse_overwriting
-from ._options import FILE
+from ._driver_dna import dna_recipe_options, for_channels
 from ._output import json_option, origin, print_json, progress_bar
+from ._paths import OUTPUT
 
 if TYPE_CHECKING:
     from ..dna.recipe import DnaRecipe
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("train")
 @data_options
-@click.option("--out", type=FILE, required=True, help="The model file to write.")
+@click.option("--out", type=OUTPUT, required=True, help="The model file to write.")
 @dna_recipe_options
 @json_option
 def command(data: Data, out: Path, recipe: DnaRecipe, as_json: bool) -> None:
@@ -26,7 +26,6 @@ def command(data: Data, out: Path, recipe: DnaRecipe, as_json: bool) -> None:
     """
     from ..report.dna_tables import channel_remark
 
-    refuse_overwriting(out, data)
     trips = data.read()
     with progress_bar("Training") as progress:
         model = for_channels(recipe, data).train(trips, progress)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import InputError
 from ._data import Data
 from ._options import FILE, FOLDER, bundle_options, seed_option
 from ._output import progress_bar
+from ._paths import OutputFolder
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -73,20 +73,23 @@ def _profile(model_path: Path, folder: Path, user: str) -> Any:
     return Profile(folder, user, DnaModel.load(model_path))
 
 
-profile_options = bundle_options(
-    "profile",
-    _profile,
-    dna_model_option,
-    click.option("--user", required=True, metavar="ID", help="Whose trips these are."),
-    click.option(
-        "--profiles",
-        "folder",
-        type=FOLDER,
-        default="profiles",
-        show_default=True,
-        metavar="DIR",
-        help="The folder that holds a file for each user.",
-    ),
+profile_options, written_profile_options = (
+    bundle_options(
+        "profile",
+        _profile,
+        dna_model_option,
+        click.option("--user", required=True, metavar="ID", help="Whose trips these are."),
+        click.option(
+            "--profiles",
+            "folder",
+            type=kind,
+            default="profiles",
+            show_default=True,
+            metavar="DIR",
+            help="The folder that holds a file for each user.",
+        ),
+    )
+    for kind in (FOLDER, OutputFolder("{user}.npz"))
 )
 
 
@@ -100,16 +103,6 @@ def embed(
 ) -> list[TripDna]:
     with progress_bar("Embedding") as progress:
         return model.embed(trips, backend, target, progress)
-
-
-def refuse_overwriting(out: Path | None, data: Data, *others: Path) -> None:
-    from ..data.reading import find_recordings
-
-    if out is None or not out.exists():
-        return
-    inputs = {path.resolve() for path in (*find_recordings(data.paths), *others)}
-    if not inputs.isdisjoint([out.resolve(), *out.resolve().parents]):
-        raise InputError(f"{out}: belongs to the input, so it is not overwritten")
 
 
 def demo_dna(out: Path, seed: int) -> dict[str, Any]:

@@ -8,18 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ._options import FOLDER
 from ._output import print_json
+from ._paths import OutputFolder
 from .main import LazyCommands
 
 if TYPE_CHECKING:
     from ..report.page import Page
 
 out_option = click.option(
-    "--out", type=FOLDER, required=True, help="Gets results.json and report.html."
+    "--out",
+    type=OutputFolder("results.json", "report.html"),
+    required=True,
+    help="Gets results.json and report.html.",
 )
 cache_option = click.option(
-    "--cache", type=FOLDER, help="Keeps finished work.  [default: cache, under --out]"
+    "--cache",
+    type=OutputFolder(".gitignore"),
+    help="Keeps finished work.  [default: cache, under --out]",
 )
 
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ._backend import chip_options
-from ._options import FILE, model_option
-from ._output import json_option, print_json
+from ._options import model_option
+from ._output import json_option, print_json, print_rich
+from ._paths import OUTPUT
 
 if TYPE_CHECKING:
     from ..graph import Fit
@@ -18,7 +19,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 @click.command("check")
 @model_option
 @chip_options
-@click.option("--out", type=FILE, help="Also draw the cores into this PNG, SVG or PDF file.")
+@click.option("--out", type=OUTPUT, help="Also draw the cores into this PNG, SVG or PDF file.")
 @json_option
 def command(model_path: Path, target: str | None, out: Path | None, as_json: bool) -> None:
     """Place a model on the cores of its chip, and check every known limit.
@@ -45,11 +46,9 @@ def command(model_path: Path, target: str | None, out: Path | None, as_json: boo
 
 
 def _print(fit: Fit) -> None:
-    from rich.console import Console
-
     from ..report.cores import core_table
 
-    Console().print(core_table(fit))
+    print_rich(core_table(fit))
     click.echo("Every weight, threshold, bias and decay is within the chip's bit widths.")
     if not fit.overflows:
         click.echo("No input can overflow a register.")

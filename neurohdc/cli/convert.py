@@ -4,13 +4,13 @@ import click
 
 from ..errors import InputError
 from ._data import Data, data_options
-from ._options import FILE
 from ._output import json_option, print_json
+from ._paths import OUTPUT
 
 
 @click.command("convert")
 @data_options
-@click.option("--out", type=FILE, required=True, metavar="FILE.csv")
+@click.option("--out", type=OUTPUT, required=True, metavar="FILE.csv")
 @click.option("--select", metavar="TRIP", help="Which trip, if DATA holds several.")
 @click.option("--all", "everything", is_flag=True, help="Write the other channels too.")
 @json_option
@@ -20,13 +20,8 @@ def command(data: Data, out: Path, select: str | None, everything: bool, as_json
     The columns are time, longitudinal (forward +), lateral (left +), yaw_rate (left +) and speed,
     as far as they were recorded.
     """
-    from ..data.reading import find_recordings
     from ..data.writing import write_car_frame
 
-    if out.exists():
-        for path in find_recordings(data.paths):
-            if out.samefile(path) or path.resolve() in out.resolve().parents:
-                raise InputError(f"{out}: belongs to the recording; choose another --out")
     trips = data.read()
     chosen = [trip for trip in trips if select is None or trip.name.casefold() == select.casefold()]
     if len(chosen) != 1:

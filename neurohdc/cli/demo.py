@@ -5,20 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ._options import FOLDER, seed_option
+from ._options import seed_option
 from ._output import json_option, print_json, print_table, progress_bar
+from ._paths import OutputFolder
 
 if TYPE_CHECKING:
     from ..evaluation.scoring import Evaluation
 
 _KINDS = ("spiking", "spiking-nengo-dl")
 _VENDORS = ("lava", "nengo-loihi")
+_FILES = ("model.npz", "raster.png", "timeline.png", "dna.html")
 _COMPARED_STEPS = 1200
 _DRAWN_STEPS = 600
 
 
 @click.command("demo")
-@click.option("--out", type=FOLDER, default="neurohdc-demo", show_default=True)
+@click.option("--out", type=OutputFolder(*_FILES), default="neurohdc-demo", show_default=True)
 @seed_option
 @json_option
 def command(out: Path, seed: int, as_json: bool) -> None:

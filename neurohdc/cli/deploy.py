@@ -8,8 +8,9 @@ import click
 
 from ._backend import chip_options, hardware_options
 from ._data import Data, data_options
-from ._options import FOLDER, model_option
+from ._options import model_option
 from ._output import json_option, print_json, progress_bar
+from ._paths import OutputFolder
 
 if TYPE_CHECKING:
     from ..backends import Hardware
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 @click.command("deploy")
 @data_options
 @model_option
-@click.option("--out", type=FOLDER, required=True, help="New, empty, or an earlier deployment.")
+@click.option(
+    "--out", type=OutputFolder(), required=True, help="New, empty, or an earlier deployment."
+)
 @chip_options
 @hardware_options
 @click.option(

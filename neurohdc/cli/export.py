@@ -2,8 +2,9 @@ from pathlib import Path
 
 import click
 
-from ._options import FILE, model_option
+from ._options import model_option
 from ._output import json_option, print_json
+from ._paths import OUTPUT
 
 _LOADERS = {"nir": "nir.read", "netx": "lava.lib.dl.netx.hdf5.Network"}
 
@@ -17,20 +18,18 @@ _LOADERS = {"nir": "nir.read", "netx": "lava.lib.dl.netx.hdf5.Network"}
     required=True,
     help="nir for most spiking toolchains, netx for lava-dl.",
 )
-@click.option("--out", type=FILE, required=True, help="The HDF5 file to write.")
+@click.option("--out", type=OUTPUT, required=True, help="The HDF5 file to write.")
 @json_option
 def command(model_path: Path, format_name: str, out: Path, as_json: bool) -> None:
     """Write a model's spiking network for another toolchain.
 
     The file also says how the host makes the input spikes and reads the output.
     """
-    from ..errors import GraphError, InputError
+    from ..errors import GraphError
     from ..models.export import export
     from ..models.model_file import SpikingModel
 
     model = SpikingModel.load(model_path)
-    if out.exists() and out.samefile(model_path):
-        raise InputError(f"{out}: is the model itself; name another file with --out")
     try:
         export(model, out, format_name)
     except GraphError as error:

@@ -1,5 +1,8 @@
 """The ``neurohdc`` program. Each public module beside this one holds one click ``command``."""
 
+import signal
+import sys
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -9,8 +12,10 @@ import click
 
 from .. import __version__
 from ..errors import BackendError, NeurohdcError
+from ._paths import guarded
+from ._terminal import one_line, plain_streams
 
-_FAILED, _BAD_INPUT, _INTERRUPTED = 1, 2, 130
+_FAILED, _BAD_INPUT, _INTERRUPTED, _TERMINATED = 1, 2, 130, 143
 
 
 class LazyCommands(click.Group):
@@ -28,21 +33,42 @@ class LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return import_module(f"{__package__}.{self.prefix}{cmd_name}").command
+        command = import_module(f"{__package__}.{self.prefix}{cmd_name}").command
+        return command if isinstance(command, click.Group) else guarded(command)
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which unwinds as Ctrl-C does, so that workers and unfinished files go."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
 
 
 class _Program(LazyCommands):
-    """Turns our errors into one message."""
+    """Turns our errors, and those of the system, into one message."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with plain_streams(), ExitStack() as stack:
+            with suppress(ValueError):  # only the main thread has signals
+                earlier = signal.signal(signal.SIGTERM, _terminate)
+                stack.callback(signal.signal, signal.SIGTERM, earlier)
+            try:
+                return super().main(*args, **kwargs)
+            except BackendError as error:
+                message, status = str(error), _FAILED
+            except (NeurohdcError, OSError) as error:
+                message, status = one_line(error), _BAD_INPUT
+            with suppress(NeurohdcError):
+                click.echo(f"Error: {message}", err=True)
+            sys.exit(status)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except NeurohdcError as error:
-            click.echo(f"Error: {error}", err=True)
-            ctx.exit(_FAILED if isinstance(error, BackendError) else _BAD_INPUT)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
             click.echo("Interrupted.", err=True)
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(_TERMINATED if isinstance(stop, _Terminated) else _INTERRUPTED)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +11,8 @@ from ._backend import backend_options, target_option
 from ._data import Data, data_options
 from ._jobs import jobs_options, refuse_shared_chip
 from ._judging import abstain_option, optional_model_options
-from ._options import FILE, FOLDER
 from ._output import json_option, progress_bar
+from ._paths import OUTPUT, OutputFolder
 from ._predictions import JsonPrinter, TextPrinter
 
 if TYPE_CHECKING:
@@ -26,11 +25,11 @@ if TYPE_CHECKING:
 @data_options
 @optional_model_options
 @abstain_option
-@click.option("--report", type=FILE, metavar="FILE.html", help="Write a page with pictures.")
-@click.option("--csv", type=FILE, metavar="FILE.csv", help="Write a row for each window.")
+@click.option("--report", type=OUTPUT, metavar="FILE.html", help="Write a page with pictures.")
+@click.option("--csv", type=OUTPUT, metavar="FILE.csv", help="Write a row for each window.")
 @click.option(
     "--out",
-    type=FOLDER,
+    type=OutputFolder("trips.csv", "windows.csv"),
     metavar="DIR",
     help="Write trips.csv and windows.csv here, and keep each result so that a rerun skips it.",
 )
@@ -54,6 +53,7 @@ def command(
 
     A trip that cannot be used is reported, and the others go on.
     """
+    from ..data.reading import find_recordings
     from ..evaluation.fleet import predict_fleet, require_a_result
     from ..evaluation.trip_results import Failure
     from ..models.pretrained import pretrained
@@ -65,7 +65,8 @@ def command(
     tables = [(windows_csv, csv)] if csv else []
     tables += [(trips_csv, out / "trips.csv"), (windows_csv, out / "windows.csv")] if out else []
     files = [path for _, path in tables] + ([report] if report else [])
-    recordings = _inputs_apart_from(files, [csv, report], data)
+    written = {path.resolve() for path in files}
+    recordings = [path for path in find_recordings(data.paths) if path.resolve() not in written]
     printer = JsonPrinter(backend.name) if as_json else TextPrinter()
     failures: list[Failure] = []
 
@@ -104,34 +105,3 @@ def command(
     if page and report:
         page.save(report)
     printer.finish(failures, list(map(str, files)))
-
-
-def _inputs_apart_from(outputs: list[Path], named: list[Path | None], data: Data) -> list[Path]:
-    """The recordings, without our own earlier output.
-
-    No input is overwritten, and no other file that the user has not ``named``.
-    """
-    from ..data.reading import find_recordings
-
-    resolved = {path.resolve() for path in outputs}
-    if len(resolved) < len(outputs):
-        raise InputError("two of --csv, --report and --out would write the same file")
-    recordings = {path.resolve(): path for path in find_recordings(data.paths)}
-    model_path = click.get_current_context().params["model_path"]
-    inputs = {*recordings, model_path and model_path.resolve()}
-    for path in outputs:
-        is_input = not inputs.isdisjoint([path.resolve(), *path.resolve().parents])
-        if path.exists() and (is_input or path not in named) and not _is_our_output(path):
-            what = "belongs to the input" if is_input else "is not an earlier result"
-            raise InputError(f"{path}: {what}, so it is not overwritten")
-    return [path for place, path in recordings.items() if place not in resolved]
-
-
-def _is_our_output(path: Path) -> bool:
-    from ..data.files import open_file
-    from ..report.trip_tables import CSV_START
-
-    with open_file(path, limit=sys.maxsize) as file:
-        return (
-            file.read(64).decode("utf-8-sig", "replace").startswith((CSV_START, "<!doctype html>"))
-        )

@@ -2,13 +2,17 @@ from pathlib import Path
 
 import click
 
-from ._options import FOLDER
 from ._output import json_option, print_json, progress_bar
+from ._paths import OutputFolder
+
+_FILES = ("uah-all-noncommercial.npz", "uah-phone-noncommercial.npz")
 
 
 @click.command("pretrain")
 @click.argument("dataset", type=Path, metavar="UAH_FOLDER")
-@click.option("--out", type=FOLDER, help="Where to write.  [default: into the package]")
+@click.option(
+    "--out", type=OutputFolder(*_FILES), help="Where to write.  [default: into the package]"
+)
 @json_option
 def command(dataset: Path, out: Path | None, as_json: bool) -> None:
     """Rebuild the packaged models from UAH-DriveSet."""

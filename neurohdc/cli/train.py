@@ -9,8 +9,9 @@ import click
 from ..errors import InputError
 from ._backend import target_option
 from ._data import Data, data_options
-from ._options import FILE, recipe_options
+from ._options import recipe_options
 from ._output import json_option, origin, print_json, print_table, progress_bar
+from ._paths import OUTPUT
 
 if TYPE_CHECKING:
     from ..data.framing import TripWindows
@@ -22,7 +23,7 @@ _MOST_TRAINING_WINDOWS_TO_SCORE = 2000
 
 @click.command("train")
 @data_options
-@click.option("--out", type=FILE, required=True, help="The model file to write.")
+@click.option("--out", type=OUTPUT, required=True, help="The model file to write.")
 @recipe_options
 @target_option
 @click.option(

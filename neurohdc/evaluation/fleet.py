@@ -20,7 +20,7 @@ from ..errors import InputError, NeurohdcError
 from ..models.pretrained import SENSORS, pretrained
 from ..models.style import Decision, StyleModel
 from ..parallel import worker_count
-from ..storage import State
+from ..storage import State, files_under
 from .records import Records
 from .trip_results import Failure, Judge, TripResult
 
@@ -152,23 +152,13 @@ def _stamp(recording: Path) -> tuple[str, int]:
     Unlike the time of modification, the time of the last change of status cannot be set back.
     """
     digest, size = hashlib.sha256(), 0
-    for path in _files(recording, set()):
+    for path in files_under(recording):
         with suppress(OSError):  # reading it will say what is wrong
             status = path.stat()
             facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
             digest.update(repr((os.path.relpath(path, recording), facts)).encode())
             size += status.st_size
     return digest.hexdigest(), size
-
-
-def _files(path: Path, visited: set[Path]) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-    elif path.resolve() not in visited:
-        visited.add(path.resolve())
-        with suppress(OSError):
-            for child in sorted(path.iterdir()):
-                yield from _files(child, visited)
 
 
 def _batches(

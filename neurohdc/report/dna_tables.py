@@ -9,8 +9,7 @@ from ..data.trip import Trip
 from ..dna.embedder import SIZE
 from ..dna.inputs import MOTION
 from ..dna.model import LEAST_DRIVING_SECONDS, TripDna
-from ..storage import State, atomic_write
-from .trip_tables import as_text
+from ..storage import State, as_text, atomic_write
 
 PASSENGER_HEADER = ("history", "rule", "AUC", "own flagged", "recall", "precision", "accuracy")
 DRIVER_HEADER = ("driver", "trips", "right", "most often taken for")

@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
@@ -11,12 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..evaluation.trip_results import Failure, TripResult
-from ..storage import atomic_write
-
-CSV_START = "trip,source,model,"
-"""What each of our CSV files begins with, after its byte-order mark."""
-
-_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@])""")
+from ..storage import as_text, atomic_write
 
 Writer = Callable[[TripResult | Failure], None]
 
@@ -111,7 +105,7 @@ def _csv(
     with atomic_write(path) as file:
         # Without the mark, spreadsheets misread names that are not ASCII.
         writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
-        writer.writerow([*CSV_START.split(",")[:-1], *header])
+        writer.writerow(["trip", "source", "model", *map(as_text, header)])
 
         def write(outcome: TripResult | Failure) -> None:
             if isinstance(outcome, TripResult):
@@ -122,10 +116,3 @@ def _csv(
                 writer.writerow(map(as_text, cells))
 
         yield write
-
-
-def as_text(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula, even after a semicolon or a tab."""
-    if not isinstance(cell, str) or cell.isalpha():
-        return cell
-    return _FORMULA.sub(r"\g<0>'", cell)

@@ -190,7 +190,7 @@ def test_the_command_refuses_bad_input(model, model_path, tmp_path):
         return refusal("export", "--model", source, "--format", "NetX", "--out", out)
 
     before = model_path.read_bytes()
-    assert "is the model itself" in refused(model_path, model_path)
+    assert "belongs to the input" in refused(model_path, model_path)
     assert model_path.read_bytes() == before
     assert "cannot be read" in refused(tmp_path / "absent.npz", tmp_path / "out")
     assert "cannot be written" in refused(model_path, model_path / "out")

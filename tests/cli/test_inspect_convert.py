@@ -62,7 +62,7 @@ def test_convert_writes_what_reads_back_as_the_same_trip(drive, tmp_path):
 def test_convert_takes_one_trip_and_keeps_its_input(table, tmp_path):
     out = tmp_path / "car.csv"
     assert "holds 2 trips (a, b)" in refusal("convert", *table, "--out", out)
-    assert "belongs to the recording" in refusal("convert", *table, "--out", table[0])
+    assert "belongs to the input" in refusal("convert", *table, "--out", table[0])
     assert "has no motion" in refusal("convert", *table[:-2], "--select", "b", "--out", out)
     assert not out.exists()
     run_json("convert", *table, "--select", "B", "--all", "--out", out)
