@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .mounting import angle, find_handling, find_mounts, length, moving_mean, unit
+from .notes import Note
 from .trip import STANDARD_GRAVITY
 
 _BAND = (1.6, 10.0)  # s; quicker is vibration, and slower is hills, banked bends and offsets
@@ -49,7 +50,7 @@ class Sensed:
 class Aligned(NamedTuple):
     channels: dict[str, np.ndarray]
     handled: np.ndarray
-    notes: list[str]
+    notes: list[Note]
 
 
 class _Direction(NamedTuple):
@@ -86,16 +87,15 @@ def align(sensed: Sensed) -> Aligned:
                 handled[samples[max(rows.start - doubt, 0) : rows.start + doubt]] = True
     notes = []
     if handled.any():
-        notes.append(
-            f"the phone was handled or moved for {handled.sum() / sensed.rate:.0f} s, "
-            f"first at {handled.argmax() / sensed.rate:.0f} s"
-        )
+        seconds, first = handled.sum() / sensed.rate, handled.argmax() / sensed.rate
+        text = f"the phone was handled or moved for {seconds:.0f} s, first at {first:.0f} s"
+        notes.append(Note(text))
     if positions > 1:
-        notes.append(f"the phone had {positions} positions, each aligned by itself")
+        notes.append(Note(f"the phone had {positions} positions, each aligned by itself", "mended"))
 
     unaligned = np.isnan(axes[:, 0, 0]) & ~handled
     if unaligned.any() and not np.isnan(axes[:, 0, 0]).all():
-        notes.append(f"forward cannot be told for {unaligned.sum() / sensed.rate:.0f} s")
+        notes.append(Note(f"forward cannot be told for {unaligned.sum() / sensed.rate:.0f} s"))
         handled = handled | unaligned
     if sensed.has_gravity:
         loose = np.isnan(axes[:, 2, 0])
@@ -110,14 +110,16 @@ def align(sensed: Sensed) -> Aligned:
         channels["yaw_rate"] = np.einsum("si,si->s", axes[:, 2], sensed.spin)
     channels = {name: values for name, values in channels.items() if not np.isnan(values).all()}
     if sensed.has_gravity and not sensed.sign_known and _is_mirrored(channels, sensed, handled):
-        notes.append("the heading shows that the accelerometer points down at rest, as on iOS")
+        text = "the heading shows that the accelerometer points down at rest, as on iOS"
+        notes.append(Note(text, "guessed", ["lateral", "yaw_rate"]))
         channels |= {name: -channels[name] for name in ("lateral", "yaw_rate") if name in channels}
     elif not sensed.sign_known and sensed.course_rate is None and "lateral" in channels:
-        notes.append(
-            "the accelerometer is assumed to point up at rest, or left and right are swapped"
-        )
+        text = "the accelerometer is assumed to point up at rest, or left and right are swapped"
+        notes.append(Note(text, "guessed", ["lateral", "yaw_rate"]))
     if "lateral" not in channels:
-        notes.append(_why_unaligned(sensed, handled, "longitudinal" in channels))
+        absent = [name for name in ("longitudinal", "lateral") if name not in channels]
+        text = _why_unaligned(sensed, handled, "longitudinal" in channels)
+        notes.append(Note(text, "missing", absent))
     return Aligned(channels, handled, notes)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..jit import njit
+from .notes import of_kind
 from .trip import Trip
 
 MAX_TIME_CONSTANT = 30.0
@@ -162,7 +163,7 @@ def condition(trip: Trip, features: Sequence[Feature]) -> np.ndarray:
     channels = needed_channels(features)
     missing = [name for name in channels if name not in trip.channels]
     if missing:
-        causes = [note for note in trip.notes if note.endswith("is missing")]
+        causes = of_kind(trip.notes, "missing")
         raise InputError(
             f"{trip.name}: lacks the channels {', '.join(missing)}"
             + (f" ({'; '.join(causes)})" if causes else "")

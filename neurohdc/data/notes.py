@@ -26,3 +26,7 @@ class Note(str):
         note = super().__new__(cls, text)
         note.kind, note.subjects = kind, tuple(subjects)
         return note
+
+
+def of_kind(notes: Iterable[str], *kinds: NoteKind) -> list[Note]:
+    return [note for note in notes if isinstance(note, Note) and note.kind in kinds]

@@ -39,6 +39,8 @@ class ReadOptions:
     columns
         From a name in `QUANTITY_UNITS` to ``"HEADER"`` or ``"HEADER:UNIT"``. A minus before the
         unit reverses the sign.
+    blank_label
+        The class of the rows whose label is blank. By default they have none.
     """
 
     label: str | None = None
@@ -48,6 +50,7 @@ class ReadOptions:
     channels: Sequence[str] | None = None
     rate: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    blank_label: str | None = None
 
     def __post_init__(self) -> None:
         if self.rate is not None and not MIN_RATE <= self.rate <= MAX_RATE:
@@ -58,6 +61,8 @@ class ReadOptions:
             object.__setattr__(self, "channels", self.channels.split(","))
         if self.channels is not None and not all(map(str.strip, self.channels or [""])):
             raise InputError("the list of channels has an empty name")
+        if self.blank_label is not None and not self.blank_label.strip():
+            raise InputError("the class of blank labels needs a name")
         columns = {name.strip().lower(): header for name, header in self.columns.items()}
         object.__setattr__(self, "columns", columns)
         for name in columns.keys() - QUANTITY_UNITS.keys():

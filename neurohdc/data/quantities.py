@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from .apps import PLAIN, App
 from .columns import Column, is_position
+from .notes import Note
 from .options import QUANTITY_UNITS, VECTOR_UNITS
 from .tables import Table
 from .timestamps import read_seconds
@@ -87,7 +88,7 @@ class Account:
 
     def __init__(self, app: App) -> None:
         self.meanings: dict[tuple[Table, int], str] = {}
-        self.notes = [] if app is PLAIN else [f"read as an export of {app.name}"]
+        self.notes: list[str] = [] if app is PLAIN else [Note(f"read as an export of {app.name}")]
 
     def read_time(self, table: Table, clock: Column | None, rate: float | None) -> np.ndarray:
         """Seconds for each row, from any origin."""
@@ -101,7 +102,7 @@ class Account:
                 f"{table.source}: a time column is missing; name it with --time, or give the rows "
                 "per second with --rate"
             )
-        self.notes.append(f"there is no time column; rows are taken to come at {rate:g} Hz")
+        self.notes.append(Note(f"there is no time column; rows are taken to come at {rate:g} Hz"))
         return np.arange(len(table)) / rate
 
     def to_si(self, name: str, quantity: Quantity, step: float, sign: int | None) -> np.ndarray:
@@ -117,9 +118,8 @@ class Account:
             guess = guess_unit(si, values, step)
             if guess != si or columns[0].header.lower() != name:  # as `convert` writes them
                 headers = ", ".join(column.header for column in columns)
-                self.notes.append(
-                    f"{headers}: no unit is given; guessed {guess} (--column sets it)"
-                )
+                text = f"{headers}: no unit is given; guessed {guess} (--column sets it)"
+                self.notes.append(Note(text, "guessed", [name]))
         reverse = sign == -1 and VECTOR_UNITS.get(name) == "m/s²"
         sizes = []
         for part, column in zip(_parts(name), columns, strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import InputError
 from .columns import Column
 from .labels import spellings
+from .notes import Note
 from .tables import Table
 
 MAX_TRIPS = 200_000
@@ -101,7 +102,7 @@ def order_rows(
     """Put ``rows`` in the order of ``time``. Unless ``single``, a restarted clock starts a trip."""
     time = time[rows] if len(rows) < len(time) else time
     if (unknown := np.isnan(time)).any():
-        notes.append(f"{unknown.sum():,} rows without a time left out")
+        notes.append(Note(f"{unknown.sum():,} rows without a time left out", "left out", ["time"]))
         time, rows = time[~unknown], rows[~unknown]
     if len(rows) == 0:
         raise InputError(f"{source}: its time column is empty")
@@ -113,7 +114,7 @@ def order_rows(
 
     restarts = np.empty(0, int)
     if single or len(back) > _SHUFFLED_SHARE * np.count_nonzero(steps):
-        notes.append("the rows are not in the order of time, and were sorted")
+        notes.append(Note("the rows are not in the order of time, and were sorted", "mended"))
     else:
         jumps = back[steps[back] < -max(_JITTER_SECONDS, 3 * np.median(np.abs(steps)))]
         restarts = jumps + 1
@@ -126,7 +127,8 @@ def order_rows(
                 "the header; if the table holds several trips, name their column with --trip"
             )
         if len(restarts):
-            notes.append("the table's clock starts again, so each run of it is read as a trip")
+            text = "the table's clock starts again, so each run of it is read as a trip"
+            notes.append(Note(text, "guessed", ["trip"]))
     runs = []
     for part in np.split(np.arange(len(rows)), restarts):
         order = part[np.argsort(time[part], kind="stable")]
@@ -144,7 +146,8 @@ def _spread(time: np.ndarray, notes: list[str]) -> np.ndarray:
     tick = float(np.median(np.diff(time[firsts])))
     if tick < 0.05:
         return time
-    notes.append(f"rows share their times, which step by {tick:g} s; they are spaced evenly")
+    text = f"rows share their times, which step by {tick:g} s; they are spaced evenly"
+    notes.append(Note(text, "guessed", ["time"]))
     spans = np.minimum(np.diff(time[firsts], append=np.inf), tick)
     slots = counts.astype(float)
     slots[[0, -1]] = np.maximum(slots[[0, -1]], np.median(counts))  # these two may be partial

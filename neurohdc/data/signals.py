@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from .alignment import Sensed, align
+from .notes import Note
 from .options import VECTOR_UNITS
 from .resample import covering_clock, hold, longest_step, resample, round_rate, typical_step
 from .trip import CHANNEL_UNITS, RATE, STANDARD_GRAVITY, Trip
@@ -83,7 +84,8 @@ def to_trip(recording: Recording, rate: float | None = None) -> Trip:
     notes = list(recording.notes)
     if len(trip.stretches) > 2:
         missing = trip.seconds - len(clock) / rate
-        notes.append(f"{len(trip.stretches) - 2} gaps in the recording, {missing:,.1f} s in all")
+        text = f"{len(trip.stretches) - 2} gaps in the recording, {missing:,.1f} s in all"
+        notes.append(Note(text))
     channels = {
         name: sampler.filtered(signal)
         if name in _FILTERED
@@ -158,7 +160,7 @@ def _car_frame(
     signals, speed = recording.signals, recorded.get("speed")
     derived: dict[str, np.ndarray] = {}
     if speed is None:
-        notes.append("speed is missing")
+        notes.append(Note("speed is missing", "missing", ["speed"]))
     else:
         derived["longitudinal"] = _plausible(
             sampler.rate_of(signals["speed"]), _HARDEST_PUSH, speed
@@ -176,7 +178,8 @@ def _car_frame(
         if fast_enough or speed is None:
             vectors = _vectors(signals, sampler, notes)
         else:
-            notes.append(f"the accelerometer is too slow to use, at {trip.recorded_rate:.2g} Hz")
+            text = f"the accelerometer is too slow to use, at {trip.recorded_rate:.2g} Hz"
+            notes.append(Note(text, "left out", ["accel"]))
     if vectors:
         force = vectors.get("accel", vectors.get("linear"))
         assert force is not None
@@ -196,7 +199,7 @@ def _car_frame(
         found, handled, alignment_notes = align(sensed)
         notes += alignment_notes
         if not has_gravity:
-            notes.append("gravity is missing")
+            notes.append(Note("gravity is missing", "missing", ["gravity"]))
         if "longitudinal" not in found:  # so that nothing is lost
             for name, values in vectors.items():
                 found |= {f"{name}_{axis}": values[:, at] for at, axis in enumerate("xyz")}
@@ -206,11 +209,15 @@ def _car_frame(
     if speed is not None and "yaw_rate" in channels and "lateral" not in channels and not vectors:
         channels["lateral"] = speed * channels["yaw_rate"]
         from_gps.append("lateral")
-    notes += [f"{name} is computed from {_COMPUTED_FROM[name]}" for name in from_gps]
+    notes += [
+        Note(f"{name} is computed from {_COMPUTED_FROM[name]}", "derived", [name])
+        for name in from_gps
+    ]
     if "yaw_rate" not in channels:
-        notes.append(_NO_UP if "gyro" in vectors else "a gyroscope or a heading is missing")
+        text = _NO_UP if "gyro" in vectors else "a gyroscope or a heading is missing"
+        notes.append(Note(text, "missing", ["yaw_rate"]))
     if not has_phone and "vertical" not in channels:
-        notes.append("an accelerometer is missing")
+        notes.append(Note("an accelerometer is missing", "missing", ["vertical"]))
     return channels, handled
 
 
@@ -230,7 +237,8 @@ def _vectors(
             if coverage >= _LEAST_COVERAGE:
                 vectors[name] = values
             else:
-                notes.append(f"{name} covers only {coverage:.0%} of the recording, and is left out")
+                text = f"{name} covers only {coverage:.0%} of the recording, and is left out"
+                notes.append(Note(text, "left out", [name]))
     gravity = vectors.pop("gravity", None)
     if gravity is not None and "linear" in vectors:
         vectors["accel"] = vectors.pop("linear") + gravity

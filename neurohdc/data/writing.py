@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..storage import write_text
+from .notes import of_kind
 from .trip import CHANNEL_UNITS, Trip
 
 _CAR_FRAME = ("longitudinal", "lateral", "yaw_rate", "speed", "vertical")
@@ -19,7 +20,7 @@ def write_car_frame(trip: Trip, path: str | Path, everything: bool = False) -> l
     if everything:
         names += [name for name in trip.channels if name not in names]
     if not names:
-        causes = [note for note in trip.notes if note.endswith("is missing")]
+        causes = of_kind(trip.notes, "missing")
         hint = "say which columns hold it with --column, as in speed=HEADER:km/h"
         raise InputError(
             f"{trip.name}: has no motion in the car's frame ({'; '.join(causes) or hint})"
