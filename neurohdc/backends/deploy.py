@@ -13,6 +13,7 @@ import numpy as np
 from .. import __version__
 from ..errors import InputError
 from ..graph import CHIPS, Fit, Graph, Spikes, check_fit
+from ..graph.spikes import as_spikes
 from ..storage import MAX_STORED_BYTES
 from . import get_backend
 from .deployment import EXPECTED_FILE, Deployment, packed
@@ -47,8 +48,9 @@ _REQUIREMENTS = {
     ),
 }
 _BACKEND_MODULES = (
-    "deployment", "hardware", "host_script", "interface", "job", "lava", "lava_host", "lava_runner",
-    "measurement", "nengo_loihi", "nengo_loihi_runner", "supervisor", "vendor",
+    "child", "deployment", "hardware", "host_script", "interface", "job", "lava", "lava_host",
+    "lava_runner", "measurement", "nengo_loihi", "nengo_loihi_runner", "slurm", "supervisor",
+    "vendor",
 )  # fmt: skip
 _ROWS_AT_ONCE = 2**15
 _LICENCE_FILE = "MODEL-LICENCE.txt"
@@ -56,13 +58,25 @@ _LICENCE_FILE = "MODEL-LICENCE.txt"
 _RUN_PY = f'''#!/usr/bin/env python3
 """Run the graph in this folder on a Loihi chip, or with --simulate on its simulator."""
 
+import os
 import sys
-from pathlib import Path
+import traceback
 
-from {RUNTIME}.backends.host_script import main
-
+# Python exits with 1 on any exception, and here 1 means that spikes differ.
 if __name__ == "__main__":
-    sys.exit(main(Path(__file__).resolve().parent))
+    if sys.version_info < (3, 8):
+        sys.stderr.write("Error: this needs Python 3.8 or later; see README.txt\\n")
+        sys.exit(2)
+    try:
+        from {RUNTIME}.backends.host_script import main
+
+        sys.exit(main(os.path.dirname(os.path.realpath(__file__))))
+    except ImportError as error:
+        remedy = "run: python -m pip install -r requirements.txt"
+        sys.stderr.write("Error: " + str(error) + "; " + remedy + "\\n")
+    except Exception:
+        traceback.print_exc()
+    sys.exit(2)
 '''
 
 _JOB_SH = """#!/bin/sh
@@ -88,7 +102,7 @@ measurement.json. `python run.py --help` lists the options.
 
 def deploy(
     graph: Graph,
-    spikes: Spikes,
+    spikes: Spikes | np.ndarray,
     folder: str | Path,
     data_seconds: float,
     model: str = "",
@@ -105,6 +119,7 @@ def deploy(
     """
     fit, folder, hardware = check_fit(graph), Path(folder), hardware or Hardware()
     fit.require()
+    spikes = as_spikes(spikes)
     if spikes.steps == 0:
         raise InputError("there is no input to deploy")
     try:

@@ -18,7 +18,8 @@ class Hardware:
 
     What is left unset comes from the variables that Intel's tools read: ``PARTITION``, ``BOARD``,
     ``NXSDKHOST``, ``HOST_BINARY`` and ``LOIHI_GEN``. The last two are for Loihi 2 alone.
-    ``measure`` attaches the time and energy probes.
+    ``measure`` attaches the time and energy probes. ``timeout`` is the longest wait for a sign of
+    life, in seconds, SLURM's queue included.
     """
 
     partition: str | None = None
@@ -27,10 +28,17 @@ class Hardware:
     host_binary: str | None = None
     generation: str | None = None
     measure: bool = True
+    timeout: float | None = None
 
     def __post_init__(self) -> None:
         if self.host and (self.partition or self.board):
             raise InputError("give a SLURM partition or board, or a direct host, but not both")
+        if self.timeout is not None and not (
+            isinstance(self.timeout, (int, float)) and 0 < self.timeout < math.inf
+        ):
+            raise InputError(
+                f"the timeout must be a positive number of seconds, not {self.timeout!r}"
+            )
         if self.generation not in (None, *GENERATIONS):
             choices = ", ".join(GENERATIONS)
             raise InputError(f"unknown chip generation {self.generation!r}; choose from {choices}")
@@ -86,7 +94,7 @@ class ChipReading:
     ) -> ChipReading:
         seconds = steps * float(microseconds_per_step) / 1e6
         if not (seconds > 0 and math.isfinite(seconds + dynamic_watts + static_watts)):
-            raise BackendError("the probes gave no reading; run more steps, or pass --no-measure")
+            raise BackendError("the probes gave no reading, which happens in short runs")
         return cls(steps, seconds, seconds * float(dynamic_watts), seconds * float(static_watts))
 
     def __str__(self) -> str:

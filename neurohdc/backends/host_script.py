@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import MissingExtraError, NeurohdcError
 from ..storage import save_state
 from .deployment import Deployment, Outcome
-from .hardware import GENERATIONS, Hardware
+from .hardware import GENERATIONS
 from .lava import LavaBackend
 from .nengo_loihi import NengoLoihiBackend
 from .vendor import VendorBackend
@@ -29,8 +29,8 @@ _ABOUT = """Run this folder's graph on a Loihi chip, and compare its spikes with
 Exits 0 when they are the same, 1 when they differ, and 2 on an error."""
 
 
-def main(folder: Path) -> int:
-    arguments = _parser().parse_args()
+def main(location: str) -> int:
+    folder, arguments = Path(location), _parser().parse_args()
     try:
         deployment = Deployment.load(folder)
         result = _result_path(folder, arguments.simulate)
@@ -43,7 +43,7 @@ def main(folder: Path) -> int:
         if outcome.differences:
             save_state(result.with_suffix(".npz"), "recording", 1, outcome.recorded)
             print(f"wrote the recorded spikes to {result.with_suffix('.npz')}")
-    except NeurohdcError as error:
+    except (NeurohdcError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
@@ -62,6 +62,12 @@ def _parser() -> argparse.ArgumentParser:
         parser.add_argument(flag, action="store_true", help=text)
     for name, text in _OPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", help=text)
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="Longest wait for a sign of life, SLURM's queue included. Default: none for a chip.",
+    )
     return parser
 
 
@@ -79,13 +85,15 @@ def _backend(deployment: Deployment, arguments: argparse.Namespace, log: Path) -
         raise MissingExtraError(
             f"{vendor.package} is not installed; run: python -m pip install -r requirements.txt"
         )
-    if arguments.simulate:
-        return vendor(log=log)
-    given = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
+    names = (*_OPTIONS, "timeout")
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     hardware = deployment.hardware
     if given.keys() & {"partition", "board", "host"}:
-        hardware = Hardware(host_binary=hardware.host_binary, generation=hardware.generation)
-    return vendor(replace(hardware, **given, measure=not arguments.no_measure), log=log)
+        hardware = replace(hardware, partition=None, board=None, host=None)
+    hardware = replace(hardware, **given, measure=not arguments.no_measure)
+    if arguments.simulate:
+        return vendor(timeout=arguments.timeout, log=log)
+    return vendor(hardware, log=log)
 
 
 def _show_progress(done: int, total: int) -> None:

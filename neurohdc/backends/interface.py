@@ -8,8 +8,10 @@ from typing import Callable, Sequence
 
 import numpy as np
 
-from ..errors import GraphError
+from ..errors import GraphError, InputError
 from ..graph import Graph, Spikes
+from ..graph.placement import layer_indices
+from ..graph.spikes import as_spikes
 from .hardware import ChipReading
 
 Progress = Callable[[int, int], None]
@@ -50,20 +52,22 @@ class Backend(ABC):
     def run(
         self,
         graph: Graph,
-        spikes: Spikes,
+        spikes: Spikes | np.ndarray,
         layers: Sequence[int] | None = None,
         progress: Progress = no_progress,
     ) -> Run:
         """Record the rasters of ``layers`` (default: all), each shaped (steps, neurons).
 
-        They are bool for LIF layers, and int32 for the graded spikes of resonators.
+        They are bool for LIF layers, and int32 for the graded spikes of resonators. The input is
+        `Spikes`, or one episode as an array of 0 and 1 shaped (steps, inputs).
         """
-        return self._run(graph, spikes, self._checked(graph, spikes, layers), progress)
+        spikes, layers = self._checked(graph, spikes, layers)
+        return self._run(graph, spikes, layers, progress)
 
     def count(
         self,
         graph: Graph,
-        spikes: Spikes,
+        spikes: Spikes | np.ndarray,
         spans: np.ndarray,
         layers: Sequence[int] | None = (-1,),
         progress: Progress = no_progress,
@@ -72,7 +76,8 @@ class Backend(ABC):
 
         The outputs are int32, shaped (spans, neurons).
         """
-        return self._count(graph, spikes, spans, self._checked(graph, spikes, layers), progress)
+        spikes, layers = self._checked(graph, spikes, layers)
+        return self._count(graph, spikes, _checked_spans(spans, spikes.steps), layers, progress)
 
     @abstractmethod
     def _run(self, graph: Graph, spikes: Spikes, layers: list[int], progress: Progress) -> Run:
@@ -89,10 +94,35 @@ class Backend(ABC):
             counts.append(before[spans[:, 1]] - before[spans[:, 0]])
         return Run(run.backend, counts, run.steps, run.seconds)
 
-    def _checked(self, graph: Graph, spikes: Spikes, layers: Sequence[int] | None) -> list[int]:
+    def _checked(
+        self, graph: Graph, spikes: Spikes | np.ndarray, layers: Sequence[int] | None
+    ) -> tuple[Spikes, list[int]]:
+        if not isinstance(graph, Graph):
+            kind = type(graph).__name__
+            raise InputError(f"a backend runs a Graph, such as model.network.graph(), not a {kind}")
+        spikes = as_spikes(spikes)
         if graph.target not in self.targets:
             raise GraphError(f"the {self.name} backend runs {self.targets[0]}, not {graph.target}")
         if spikes.n_sources != graph.n_inputs:
             raise GraphError(f"the graph has {graph.n_inputs} inputs, not {spikes.n_sources}")
-        indices = range(len(graph.layers))
-        return list(indices) if layers is None else [indices[layer] for layer in layers]
+        return spikes, layer_indices(graph, layers)
+
+
+def _checked_spans(spans: np.ndarray, steps: int) -> np.ndarray:
+    form = "spans must be pairs of integers (start, stop), shaped (spans, 2)"
+    try:
+        spans = np.asarray(spans)
+    except ValueError as error:
+        raise InputError(form) from error
+    if spans.shape in ((0,), (0, 2)):
+        return np.zeros((0, 2), np.int64)
+    if spans.shape[1:] != (2,) or spans.dtype.kind not in "iu":
+        raise InputError(f"{form}, not {spans.dtype} shaped {spans.shape}")
+    starts, stops = spans.T
+    wrong = spans[(starts < 0) | (stops < starts) | (stops > steps)]
+    if len(wrong):
+        raise InputError(
+            f"the span {tuple(wrong[0].tolist())} must have 0 <= start <= stop <= {steps}, "
+            "the steps of the input"
+        )
+    return spans.astype(np.int64, copy=False)

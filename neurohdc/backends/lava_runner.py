@@ -7,6 +7,7 @@ import multiprocessing.connection
 import threading
 from typing import Any
 
+import numpy as np
 from lava.magma.core.resources import CPU
 from lava.magma.core.run_conditions import RunSteps
 from lava.magma.core.run_configs import Loihi2HwCfg, Loihi2SimCfg
@@ -48,7 +49,6 @@ def _simulate(job: Job, answers: Answers) -> None:
 def _run_on_chip(job: Job, episode: range, answers: Answers, measure: bool) -> None:
     """Load the chip afresh and run one episode: a host process cannot reset a neuron core."""
     from lava.proc.embedded_io.spike import NxToPyAdapter, PyToNxAdapter
-    from lava.utils.loihi2_profiler import Loihi2ExecutionTime, Loihi2Power
 
     network, player = lava_network(job.graph), Player(job, [episode])
     to_chip = PyToNxAdapter(shape=player.s_out.shape)
@@ -64,7 +64,7 @@ def _run_on_chip(job: Job, episode: range, answers: Answers, measure: bool) -> N
     recorder = Recorder(job, [episode], answers, outputs, state=[])
 
     steps = len(episode) + job.graph.delay
-    probes = [Loihi2Power(num_steps=steps), Loihi2ExecutionTime()] if measure else []
+    probes = _probes(steps) if measure else []
     config = Loihi2HwCfg(
         callback_fxs=probes, exception_proc_model_map=_host_models(player, recorder)
     )
@@ -78,12 +78,16 @@ def _run_on_chip(job: Job, episode: range, answers: Answers, measure: bool) -> N
     _run_watched(player, executable, steps)
     if measure:
         power, clock = probes
-        static = power.static_total_power
+        total, static = (float(np.mean(w)) for w in (power.total_power, power.static_total_power))
         answers.reading(
-            ChipReading.from_power(
-                steps, clock.avg_time_per_step, power.total_power - static, static
-            )
+            ChipReading.from_power(steps, clock.avg_time_per_step, total - static, static)
         )
+
+
+def _probes(steps: int) -> list[Any]:
+    from lava.utils.loihi2_profiler import Loihi2ExecutionTime, Loihi2Power
+
+    return [Loihi2Power(num_steps=steps), Loihi2ExecutionTime()]
 
 
 def _host_models(player: Player, recorder: Recorder) -> dict[Any, type]:

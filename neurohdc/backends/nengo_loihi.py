@@ -39,7 +39,7 @@ def loihi_model(graph: Graph, layers: Sequence[int] = (-1,)) -> Any:
     from nengo_loihi.probe import LoihiProbe
     from scipy.sparse import csr_matrix
 
-    model, cores, source = Model(), place(graph), SpikeInput(graph.n_inputs)
+    model, cores, source = Model(), place(graph, layers), SpikeInput(graph.n_inputs)
     model.add_input(source)
     senders = [source]
     blocks_by_layer = []

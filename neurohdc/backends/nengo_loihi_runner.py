@@ -15,6 +15,8 @@ from .job import Answers, Job
 from .nengo_loihi import loihi_model
 
 _PROBE_BUFFER = 1024
+_STEPS_PER_PIECE = 1024
+"""NxSDK has hung with more than about 5,000 steps of input handed over at once."""
 
 
 def run(job: Job, answers: Answers) -> None:
@@ -25,13 +27,12 @@ def run(job: Job, answers: Answers) -> None:
         validate_model(model)
     # Neither interface can be reset, so each episode gets a new one.
     for episode in job.episodes:
-        for time_step, row in enumerate(episode, start=1):
-            source.add_spikes(time_step, job.sources(row))
-        steps = len(episode) + job.graph.delay
         if job.hardware:
-            _run_on_chip(model, episode, steps, answers, job.hardware.measure)
+            _run_on_chip(model, job, episode, answers, job.hardware.measure)
         else:
-            _emulate(model, episode, steps, answers)
+            for time_step, row in enumerate(episode, start=1):
+                source.add_spikes(time_step, job.sources(row))
+            _emulate(model, episode, len(episode) + job.graph.delay, answers)
 
 
 def _emulate(model: Any, episode: range, steps: int, answers: Answers) -> None:
@@ -46,20 +47,25 @@ def _emulate(model: Any, episode: range, steps: int, answers: Answers) -> None:
                 sent, since = done, time.perf_counter()
 
 
-def _run_on_chip(model: Any, episode: range, steps: int, answers: Answers, measure: bool) -> None:
+def _run_on_chip(model: Any, job: Job, episode: range, answers: Answers, measure: bool) -> None:
     # This is what `Simulator(target="loihi")` makes. Snips would drop input beyond 50 spikes a
-    # step; without them, all input is handed over before the run.
+    # step; without them, input is handed over before the steps that use it.
+    (source,), steps = model.inputs, len(episode) + job.graph.delay
     chip = HardwareInterface(model, use_snips=False, seed=0, n_chips=1)
     board = chip.nxsdk_board  # closing the interface forgets it
     if measure:
         _attach_energy_probe(board, steps)
     with chip:
-        since = time.perf_counter()
-        chip.run_steps(steps)
-        seconds = time.perf_counter() - since
-        outputs = [chip.collect_probe_output(probe) for probe in model.probes]
-    assert all(len(output) == steps for output in outputs), "the probes missed some steps"
-    answers.rasters(episode, 0, steps, outputs, seconds)
+        for done in range(0, steps, _STEPS_PER_PIECE):
+            piece = min(_STEPS_PER_PIECE, steps - done)
+            rows = enumerate(episode[done : done + piece], start=done + 1)
+            chip.host2chip([(source, step, job.sources(row)) for step, row in rows], errors=[])
+            since = time.perf_counter()
+            chip.run_steps(piece)
+            seconds = time.perf_counter() - since
+            outputs = [chip.collect_probe_output(probe) for probe in model.probes]
+            assert all(len(output) == piece for output in outputs), "the probes missed some steps"
+            answers.rasters(episode, done, piece, outputs, seconds)
     if measure:
         stats = board.energyTimeMonitor.powerProfileStats
         dynamic, static = (stats.power[part] / 1000 for part in ("dynamic", "static"))

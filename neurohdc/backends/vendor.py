@@ -7,43 +7,74 @@ and can be killed when it hangs. NumPy and Python 3.8 only: it travels to chip h
 from __future__ import annotations
 
 import json
+import logging
 import os
-import shutil
-import socket
-import subprocess
-import sys
 import tempfile
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from importlib.util import find_spec
+from operator import add
 from pathlib import Path
-from typing import IO, Callable, Iterator, Sequence
+from typing import IO, Callable, Sequence
 
 import numpy as np
 
 from ..errors import BackendError, InputError, MissingExtraError, require
 from ..graph import CHIPS, Graph, Spikes, check_fit
+from .child import Child, ChildError
 from .hardware import ChipReading, Hardware
 from .interface import Backend, Progress, Run, no_progress
-from .job import FAILURE_MARK, Job, raster_type
+from .job import Job, raster_type
+from .slurm import check_slurm
 
 SIMULATOR_TIMEOUT = 300.0
 
-_SECONDS_TO_END = 20
-_LOG_TAIL = 20_000
-_PACKAGE = __name__.rpartition(".")[0]  # a deployed folder has it under another name
-_START_CHILD = (
-    "import sys; sys.path[:] = sys.argv[4:]; "
-    f"from {_PACKAGE}.supervisor import supervise; supervise(*sys.argv[1:4])"
-)
+_LOG = logging.getLogger(__name__)
+
+
+@dataclass
+class _Recording:
+    """Takes a child's answers. Each row goes to ``keep`` once, however often it is run."""
+
+    keep: Callable[[int, int, np.ndarray], None]
+    progress: Progress
+    steps: int
+    finished: int = 0
+    """The rows of the episodes that are whole."""
+    seconds: float = 0.0
+    readings: list[ChipReading] = field(default_factory=list)
+    _kept: dict[int, int] = field(default_factory=dict)
+
+    def take(self, child: Child, job: Job) -> None:
+        """``job`` has the input from the row `finished` on."""
+        first, seconds, graph = self.finished, self.seconds, job.graph
+        while "done" not in (answer := json.loads(child.line())):
+            if "reading" in answer:
+                self.readings.append(ChipReading(**answer["reading"]))
+                continue
+            start, stop = (first + row for row in answer["episode"])
+            step, steps = answer["step"], answer["steps"]
+            for index in job.layers:
+                size, dtype = graph.layers[index].size, raster_type(graph.layers[index])
+                raster = np.frombuffer(child.read(steps * size * dtype.itemsize), dtype)
+                row = start + step - (index + 1)
+                low, high = max(row, start, self._kept.get(index, 0)), min(row + steps, stop)
+                if low < high:
+                    self.keep(index, low, raster.reshape(steps, size)[low - row : high - row])
+                    self._kept[index] = high
+            seconds += answer["seconds"]
+            done = max(start, start + step + steps - graph.delay)
+            if done == stop:
+                self.finished, self.seconds = stop, seconds
+            self.progress(done, self.steps)
 
 
 class VendorBackend(Backend):
     """Runs on the vendor's simulator or, with ``hardware``, on the chip and nowhere else.
 
-    ``timeout`` is the longest wait for a sign of life, in seconds. A chip has none by default,
-    since SLURM may queue the job. The vendor's output goes to the file ``log``, if one is named;
-    a `BackendError` has its end as ``output``.
+    ``timeout`` is the longest wait for a sign of life, in seconds. A chip has that of its
+    `Hardware`, and so none by default, since SLURM may queue the job. The vendor's output goes to
+    the file ``log``, if one is named; a `BackendError` has its end as ``output``.
     """
 
     package: str
@@ -62,7 +93,7 @@ class VendorBackend(Backend):
         if os.name != "posix":
             raise BackendError(f"the {self.name} backend needs Linux or macOS; on Windows, use WSL")
         self.hardware = Hardware() if hardware is True else hardware or None
-        self.timeout = timeout if timeout or self.hardware else SIMULATOR_TIMEOUT
+        self.timeout = timeout or (self.hardware.timeout if self.hardware else SIMULATOR_TIMEOUT)
         self.log = log
         self.readings: list[ChipReading] = []
         """What the probes read in each load of the chip so far."""
@@ -82,8 +113,9 @@ class VendorBackend(Backend):
                 f"module {module}), which is not installed; members of the Intel Neuromorphic "
                 "Research Community find it on Intel's hosts"
             )
-        if "SLURM" in hardware.environment(self.targets[0]) and not shutil.which("srun"):
-            raise BackendError("SLURM's srun is not on the PATH; without SLURM, name a direct host")
+        variables = hardware.environment(self.targets[0])
+        if "SLURM" in variables:
+            check_slurm(variables)
 
     def _run(self, graph: Graph, spikes: Spikes, layers: list[int], progress: Progress) -> Run:
         rasters = {
@@ -116,7 +148,7 @@ class VendorBackend(Backend):
     def stream(
         self,
         graph: Graph,
-        spikes: Spikes,
+        spikes: Spikes | np.ndarray,
         keep: Callable[[int, int, np.ndarray], None],
         layers: Sequence[int] | None = None,
         progress: Progress = no_progress,
@@ -125,86 +157,45 @@ class VendorBackend(Backend):
 
         ``keep`` is given a layer's index, a row, and some rows of its raster from there on.
         """
-        layers = self._checked(graph, spikes, layers)
+        spikes, layers = self._checked(graph, spikes, layers)
         if self.hardware:
-            check_fit(graph).require()
+            check_fit(graph, layers).require()
         job = Job(graph, spikes, sorted(set(layers)), self.hardware)
-        seconds, chip = 0.0, None
-        with self._child(job) as read:
-            while "done" not in (answer := json.loads(read(None))):
-                if "reading" in answer:
-                    reading = ChipReading(**answer["reading"])
-                    self.readings.append(reading)
-                    chip = reading if chip is None else chip + reading
-                    continue
-                (start, stop), step, steps = answer["episode"], answer["step"], answer["steps"]
-                for index in job.layers:
-                    layer = graph.layers[index]
-                    dtype = raster_type(layer)
-                    raster = np.frombuffer(read(steps * layer.size * dtype.itemsize), dtype)
-                    row = start + step - (index + 1)
-                    wanted = slice(max(start - row, 0), max(stop - row, 0))
-                    keep(index, max(row, start), raster.reshape(steps, layer.size)[wanted])
-                seconds += answer["seconds"]
-                progress(max(start, start + step + steps - graph.delay), spikes.steps)
-        return Run(self.label, [], spikes.steps, chip.seconds if chip else seconds, chip)
+        recording = _Recording(keep, progress, spikes.steps)
+        with self._open_log() as log:
+            try:
+                self._record(job, recording, log)
+            except ChildError as error:
+                self._finish_unmeasured(job, recording, log, error)
+        self.readings += recording.readings
+        chip = reduce(add, recording.readings) if recording.readings else None
+        return Run(self.label, [], spikes.steps, chip.seconds if chip else recording.seconds, chip)
 
-    @contextmanager
-    def _child(self, job: Job) -> Iterator[Callable[[int | None], bytes]]:
-        """Start the child. Yield a function that reads so many bytes from it, or else a line."""
-        with ExitStack() as stack:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="neurohdc-"))
-            log = stack.enter_context(self._open_log())
-            ours, theirs = map(stack.enter_context, socket.socketpair())
-            stream = stack.enter_context(ours.makefile("rb"))
-            job.save(Path(folder))
-            arguments = [f"{_PACKAGE}.{self.runner}", folder, str(os.getpid()), *map(str, sys.path)]
-            child = subprocess.Popen(
-                [sys.executable, "-c", _START_CHILD, *arguments],
-                stdin=theirs.fileno(),
-                stdout=log,
-                stderr=log,
-                env=self.hardware.environment(job.graph.target) if self.hardware else None,
-                start_new_session=True,
-            )
-            stack.callback(_end_child, child, ours)
-            theirs.close()
+    def _record(self, job: Job, recording: _Recording, log: IO[bytes]) -> None:
+        with Child(self.label, job, log, lambda: self.timeout).running(self.runner) as child:
+            recording.take(child, job)
 
-            def read(size: int | None) -> bytes:
-                ours.settimeout(self.timeout)
-                try:
-                    data = stream.readline() if size is None else stream.read(size)
-                except socket.timeout:
-                    raise self._failure(log, f"no sign of life for {self.timeout:g} s") from None
-                if data.endswith(b"\n") if size is None else len(data) == size:
-                    return data
-                raise self._failure(log, "its process ended early")
-
-            yield read
+    def _finish_unmeasured(
+        self, job: Job, recording: _Recording, log: IO[bytes], error: ChildError
+    ) -> None:
+        """A probe can fail anywhere inside Intel's code, so any crash gets one try without them."""
+        whole = recording.finished == job.spikes.steps
+        if not (job.hardware and job.hardware.measure and (whole or error.crashed)):
+            raise error
+        recording.readings.clear()  # a part would pass for the whole run's
+        then = (
+            "All spikes were recorded"
+            if whole
+            else "In case a probe was the cause, the rest runs without them"
+        )
+        _LOG.warning("%s. %s. No time or energy is measured.", error, then)
+        if not whole:
+            rest = job.spikes.cut(recording.finished, job.spikes.steps)
+            unmeasured = replace(job.hardware, measure=False)
+            self._record(replace(job, spikes=rest, hardware=unmeasured), recording, log)
 
     def _open_log(self) -> IO[bytes]:
         try:
             return tempfile.TemporaryFile() if self.log is None else Path(self.log).open("w+b")
         except OSError as error:
             raise InputError(f"{self.log}: cannot be written ({error.strerror})") from error
-
-    def _failure(self, log: IO[bytes], otherwise: str) -> BackendError:
-        log.seek(max(log.seek(0, os.SEEK_END) - _LOG_TAIL, 0))
-        output = log.read().decode(errors="replace")
-        _, mark, rest = output.rpartition(FAILURE_MARK)
-        if output.strip():
-            otherwise += f"; its last output was: {output.strip().splitlines()[-1][:200]}"
-        error = BackendError(f"{self.label} failed: {rest.splitlines()[0] if mark else otherwise}")
-        error.output = output  # type: ignore[attr-defined]
-        return error
-
-
-def _end_child(child: subprocess.Popen, connection: socket.socket) -> None:
-    """Hang up, which tells the supervisor to clean up, and wait until its processes are gone."""
-    with suppress(OSError):
-        connection.settimeout(_SECONDS_TO_END)
-        connection.shutdown(socket.SHUT_WR)
-        while connection.recv(2**20):
-            pass
-    child.kill()
-    child.wait()

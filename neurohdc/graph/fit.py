@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 
@@ -19,10 +19,12 @@ from .nodes import (
     ResonatorLayer,
     Synapses,
 )
-from .placement import CHIPS, Chip, Core, place
+from .placement import CHIPS, Chip, Core, layer_indices, place
 
 _REMEDIES = {
     "cores": "use fewer neurons or sparser layers",
+    "spike_counters": "each neuron that the host reads takes one: "
+    "read fewer layers, or shrink the last",
     "input_axons": "a neuron listens to more sources than a core has axons: "
     "shrink the layer before it, or drop its weakest synapses",
     "output_axons": "a neuron reaches more cores than a core has axons: shrink the next layer",
@@ -67,6 +69,7 @@ class Fit:
     cores: list[Core]
     breaches: list[Breach]
     overflows: list[Breach]
+    spike_counters: int
 
     @property
     def chip(self) -> Chip:
@@ -88,9 +91,14 @@ class Fit:
             "target": self.graph.target,
             "fits": self.fits,
             "cores": len(self.cores),
+            "spike_counters": self.spike_counters,
             "breaches": [asdict(breach) for breach in self.breaches],
             "overflows": [asdict(overflow) for overflow in self.overflows],
-            "limits": {"cores": self.chip.cores, **self.chip.per_core},
+            "limits": {
+                "cores": self.chip.cores,
+                "spike_counters": self.chip.spike_counters,
+                **self.chip.per_core,
+            },
             "unpublished_limits": list(self.chip.unpublished),
             "placement": [
                 {"layer": names[core.layer], "start": core.start, "stop": core.stop, **core.use}
@@ -99,10 +107,17 @@ class Fit:
         }
 
 
-def check_fit(graph: Graph) -> Fit:
-    """Place ``graph`` on the chip of its target, and check it against every known limit."""
-    chip, cores = CHIPS[graph.target], place(graph)
-    needs: list[tuple[str, str | None, float, int]] = [("cores", None, len(cores), chip.cores)]
+def check_fit(graph: Graph, read: Sequence[int] | None = (-1,)) -> Fit:
+    """Place ``graph`` on the chip of its target, and check it against every known limit.
+
+    ``read`` lists the layers whose spikes go to the host; None means all.
+    """
+    chip, cores = CHIPS[graph.target], place(graph, read)
+    counters = sum(graph.layers[index].size for index in set(layer_indices(graph, read)))
+    needs: list[tuple[str, str | None, float, int]] = [
+        ("cores", None, len(cores), chip.cores),
+        ("spike_counters", None, counters, chip.spike_counters),
+    ]
     peaks: list[tuple[str, str | None, float, int]] = []
     for index, layer in enumerate(graph.layers):
         for limit, allowed in chip.per_core.items():
@@ -114,7 +129,7 @@ def check_fit(graph: Graph) -> Fit:
             else _resonator_peaks(layer)
         )
         peaks += [(register, layer.name, peak, allowed) for register, peak, allowed in worst]
-    return Fit(graph, cores, _breaches(needs), _breaches(peaks))
+    return Fit(graph, cores, _breaches(needs), _breaches(peaks), counters)
 
 
 def _breaches(needs: list[tuple[str, str | None, float, int]]) -> list[Breach]:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Sequence
 
 import numpy as np
 
+from ..errors import GraphError
 from .nodes import Graph, Layer, ResonatorLayer, Synapses
 
 DENSE_FROM = 0.9
 """Synapses that list this share of their matrix are deployed whole, without indices."""
 
 # Loihi 1 keeps each axon's synapses in blocks with a header, each padded to whole words.
+# Loihi 2's layout is unpublished. With an index on every synapse, dense or not, the same blocks
+# come to 0-33% more words than Intel's compiler logs for the dense layers of Oxford and PilotNet.
+_LOIHI2_INDEX_BITS = 12
 _WEIGHT_BITS = 8
 _FEWEST_INDEX_BITS = 6
 _SYNAPSES_PER_BLOCK = 64
@@ -21,12 +26,19 @@ _WORD_BITS = 64
 
 @dataclass(frozen=True)
 class Chip:
-    """What a chip holds. ``per_core`` lacks the limits that Intel has not published."""
+    """What a chip holds. ``per_core`` lacks the limits that Intel has not published.
+
+    Cores are filled to ``filled_to``, where that is below a limit. Each synapse has at least
+    ``index_bits`` beside its weight. Each neuron that the host reads takes a spike counter.
+    """
 
     name: str
     cores: int
     per_core: dict[str, int]
     unpublished: tuple[str, ...] = ()
+    filled_to: dict[str, int] = field(default_factory=dict)
+    index_bits: int = 0
+    spike_counters: int = 3 * 900  # on the embedded cores
 
 
 CHIPS = {
@@ -39,13 +51,16 @@ CHIPS = {
     "loihi2": Chip(
         "Loihi 2",
         120,
-        {"neurons": 8192, "synapse_bits": 2**20},
+        {"neurons": 8192, "synapse_bits": 12_000 * _WORD_BITS},
         unpublished=(
             "input and output axons per core",
             "parameter sets per core",
-            "the layout of synapse memory (Loihi 1's is assumed)",
+            "the layout of synapse memory (ours is fitted to the logs of Intel's compiler)",
             "how neurons, axons and synapses share a core's 192 KB",
         ),
+        # Intel's compiler splits a layer evenly, in coarse steps. Its fullest core had 8,064 words.
+        filled_to={"synapse_bits": 8192 * _WORD_BITS},
+        index_bits=_LOIHI2_INDEX_BITS,
     ),
 }
 
@@ -61,10 +76,6 @@ class Core:
     start: int
     stop: int
     use: dict[str, int]
-
-    def exceeded(self, chip: Chip) -> list[str]:
-        """The resources of which it needs more than a core of ``chip`` has."""
-        return [name for name, limit in chip.per_core.items() if self.use[name] > limit]
 
 
 def is_dense(synapses: Synapses) -> bool:
@@ -86,17 +97,30 @@ def synapses_of(layer: Layer) -> tuple[Synapses, ...]:
     return (layer.synapses,)
 
 
-def place(graph: Graph) -> list[Core]:
+def layer_indices(graph: Graph, layers: Sequence[int] | None) -> list[int]:
+    """``layers`` counted from 0. None means all of them."""
+    indices = range(len(graph.layers))
+    try:
+        return list(indices) if layers is None else [indices[layer] for layer in layers]
+    except (IndexError, TypeError) as error:
+        raise GraphError(
+            f"layers must list indices from {-len(indices)} to {indices[-1]}, not {layers!r}"
+        ) from error
+
+
+def place(graph: Graph, read: Sequence[int] | None = (-1,)) -> list[Core]:
     """Fill cores with consecutive neurons, one layer to a core, in the order of the graph.
 
+    Each neuron of the layers that the host will ``read`` takes one more output axon.
     It never fails: a neuron that no core can hold gets one of its own, which it then exceeds.
     """
-    chip = CHIPS[graph.target]
+    chip, read = CHIPS[graph.target], layer_indices(graph, read)
     cores: list[Core] = []
     output_axons = np.zeros(graph.layers[-1].size, np.int64)
     # Backwards, since a neuron needs one output axon for each core that listens to it.
     for index, layer in reversed(list(enumerate(graph.layers))):
-        columns = [_Columns(synapses) for synapses in synapses_of(layer)]
+        output_axons += index in read
+        columns = [_Columns(synapses, chip) for synapses in synapses_of(layer)]
         placed = [_fill_core(chip, index, 0, columns, output_axons)]
         while placed[-1].stop < layer.size:
             placed.append(_fill_core(chip, index, placed[-1].stop, columns, output_axons))
@@ -111,8 +135,8 @@ def place(graph: Graph) -> list[Core]:
 class _Columns:
     """Synapses in the order of their targets."""
 
-    def __init__(self, synapses: Synapses) -> None:
-        self.n_sources = synapses.n_sources
+    def __init__(self, synapses: Synapses, chip: Chip) -> None:
+        self.n_sources, self.index_bits = synapses.n_sources, chip.index_bits
         self.dense = is_dense(synapses)
         if not self.dense:
             order = np.argsort(synapses.targets, kind="stable")
@@ -122,12 +146,12 @@ class _Columns:
     def rows(self, start: int, stop: int) -> tuple[np.ndarray, int]:
         """How many synapses each source has on neurons ``start:stop``, and the bits of one."""
         if self.dense:
-            return np.full(self.n_sources, stop - start), _WEIGHT_BITS
+            return np.full(self.n_sources, stop - start), _WEIGHT_BITS + self.index_bits
         first, last = self.offsets[start], self.offsets[stop]
         highest = int(self.targets[last - 1]) - start if last > first else 0
         index_bits = max(highest.bit_length(), _FEWEST_INDEX_BITS) if highest else 0
         lengths = np.bincount(self.sources[first:last], minlength=self.n_sources)
-        return lengths, _WEIGHT_BITS + index_bits
+        return lengths, _WEIGHT_BITS + max(index_bits, self.index_bits)
 
 
 def _fill_core(
@@ -147,11 +171,12 @@ def _fill_core(
 
     best = core_until(start + 1)
     # More cores cannot mend what one neuron exceeds, so its neighbours may exceed the same.
-    hopeless = set(best.exceeded(chip))
+    budget = {name: limit for name, limit in chip.per_core.items() if best.use[name] <= limit}
+    budget.update({name: most for name, most in chip.filled_to.items() if best.use[name] <= most})
     too_far = min(start + chip.per_core["neurons"], len(output_axons)) + 1
     while best.stop + 1 < too_far:
         core = core_until((best.stop + too_far) // 2)
-        if hopeless.issuperset(core.exceeded(chip)):
+        if all(core.use[name] <= most for name, most in budget.items()):
             best = core
         else:
             too_far = core.stop

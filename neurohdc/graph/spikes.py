@@ -38,7 +38,8 @@ class Spikes:
 
     @classmethod
     def from_raster(cls, raster: np.ndarray, episodes: np.ndarray | None = None) -> Spikes:
-        """From an array shaped (steps, sources) that is non-zero at spikes."""
+        """From an array shaped (steps, sources) that is 1 at spikes, and 0 elsewhere."""
+        raster = _binary(raster)
         steps, sources = np.nonzero(raster)
         offsets = np.searchsorted(steps, np.arange(len(raster) + 1))
         bounds = np.array([0, len(raster)]) if episodes is None else episodes
@@ -60,3 +61,28 @@ class Spikes:
         episodes = np.unique(np.clip(self.episodes, start, stop)) - start
         sources = self.sources[offsets[0] : offsets[-1]]
         return Spikes(self.n_sources, offsets - offsets[0], sources, episodes)
+
+
+def as_spikes(spikes: Spikes | np.ndarray) -> Spikes:
+    """`Spikes` as they are, and a raster as one episode."""
+    return spikes if isinstance(spikes, Spikes) else Spikes.from_raster(spikes)
+
+
+def _binary(given: np.ndarray) -> np.ndarray:
+    form = "input spikes must be Spikes, or an array of 0 and 1 shaped (steps, sources)"
+    kind = f"a {type(given).__name__}"
+    try:
+        raster = np.asarray(given)
+    except (TypeError, ValueError) as error:
+        raise GraphError(f"{form}, not {kind} of uneven or other parts") from error
+    if raster.dtype.kind not in "biuf":
+        raise GraphError(f"{form}, not {kind}{f' of {raster.dtype}' if raster.ndim else ''}")
+    if raster.ndim != 2:
+        raise GraphError(f"{form}, not {kind} shaped {raster.shape}")
+    if raster.dtype != bool and (wrong := (raster != 0) & (raster != 1)).any():
+        step, source = np.unravel_index(wrong.argmax(), wrong.shape)
+        raise GraphError(
+            f"spikes are 0 or 1, but source {source} has {raster[step, source]:g} at step {step}; "
+            "turn values into spikes first, as with raster > 0"
+        )
+    return raster

@@ -46,7 +46,7 @@ def test_expected_spikes_follow_the_semantics(graph, tmp_path, monkeypatch):
 
 def test_the_job_script_measures_and_keeps_names_as_text(tmp_path, monkeypatch):
     needs("nengo-loihi")
-    events = use_stand_ins(monkeypatch, tmp_path)
+    events = use_stand_ins(monkeypatch, tmp_path, partition=HOSTILE, board=HOSTILE + "2")
     monkeypatch.setenv("PYTHON", sys.executable)
     folder = tmp_path / HOSTILE
     graph, spikes = deployed(folder, model=HOSTILE, hardware=Hardware(HOSTILE, HOSTILE + "2"))

@@ -110,7 +110,14 @@ def test_options_win_over_the_environment(before, hardware, after, monkeypatch):
 
 @pytest.mark.parametrize(
     "options",
-    [{"host": "h", "board": "b"}, {"generation": "N9"}, {"board": "a\nb"}, {"host": "-o"}],
+    [
+        {"host": "h", "board": "b"},
+        {"generation": "N9"},
+        {"board": "a\nb"},
+        {"host": "-o"},
+        {"timeout": 0},
+        {"timeout": np.nan},
+    ],
 )
 def test_senseless_settings_are_refused(options):
     with pytest.raises(InputError):

@@ -1,6 +1,7 @@
 """`check`, `deploy`, `--hardware`, and the scripts in hardware/."""
 
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from support.chips import needs, use_stand_ins
 from support.cli import refusal, run, run_json
-from support.hosts import simulate_on_a_fresh_host
+from support.hosts import simulate_on_a_fresh_host, use_a_local_login_host
 from support.uah import write_uah_trip
 
 from neurohdc.backends.measurement import read_measurement
@@ -87,7 +88,7 @@ def test_hardware_never_means_a_simulator(options, message, model_path):
 
 def test_predicting_on_a_chip(model_path, trip_folder, monkeypatch, tmp_path):
     needs("nengo-loihi")
-    events = use_stand_ins(monkeypatch, tmp_path)
+    events = use_stand_ins(monkeypatch, tmp_path, board="b 1")
     common = "predict", trip_folder, "--model", model_path
     chip = "--backend", "nengo-loihi", "--hardware", "--board", "b 1"
     result = run(*common, *chip)
@@ -101,17 +102,15 @@ def test_the_scripts_take_a_model_to_a_host_and_back(
     model_path, trip_folder, monkeypatch, tmp_path
 ):
     needs("nengo-loihi")
-    events = use_stand_ins(monkeypatch, tmp_path)
-    (tmp_path / "home").mkdir()
-    (tmp_path / "ssh").write_text('#!/bin/sh\ncd "$(dirname "$0")/home" && exec sh -c "$3"\n')
-    (tmp_path / "ssh").chmod(0o755)
-    for folder in Path(sys.executable).parent, tmp_path:
-        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     job, board = tmp_path / "my job", "it's $(touch pwned); b"
+    events = use_stand_ins(monkeypatch, tmp_path, board=board)
+    use_a_local_login_host(monkeypatch, tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
     prepare = ["loihi1", model_path, job, trip_folder, "--max-windows", "1"]
     subprocess.run([SCRIPTS / "prepare.sh", *prepare], check=True)
     submit = ["stand-in", sys.executable, job, "--board", board]
+    assert shutil.which("ssh") == str(tmp_path / "bin" / "ssh")
     subprocess.run([SCRIPTS / "submit.sh", *submit], check=True)
 
     rehearsal, chip = (read_measurement(job / f"{n}.json") for n in ("simulation", "measurement"))

@@ -56,7 +56,8 @@ def vendor_accepts(graph):
 
 def assert_vendor_counts_the_same(graph):
     pytest.importorskip("nengo_loihi")
-    for core, block in zip(place(graph), adapter.loihi_model(graph).blocks, strict=True):
+    # nengo-loihi does not count the axons of probes.
+    for core, block in zip(place(graph, ()), adapter.loihi_model(graph, ()).blocks, strict=True):
         assert core.use == {RESOURCES[name]: n for name, (n, _) in block.utilization().items()}
 
 
@@ -100,7 +101,7 @@ def test_a_layer_is_split_exactly_where_nengo_loihi_refuses_it(resource, make, m
         assert sum(core.layer == 0 for core in place(graph)) == cores
         assert vendor_accepts(graph)
     unsplit = [Core(0, 0, most + 1, {}), *place(above)[2:]]
-    monkeypatch.setattr(adapter, "place", lambda graph: unsplit)
+    monkeypatch.setattr(adapter, "place", lambda graph, read: unsplit)
     assert not vendor_accepts(above)
     block = next(iter(adapter.loihi_model(above).blocks))
     over = [RESOURCES[name] for name, (used, limit) in block.utilization().items() if used > limit]
@@ -135,6 +136,47 @@ def test_loihi2_has_larger_cores_and_no_known_axon_limit():
     fit = check_fit(chain(ones(5000, 2), target="loihi2"))
     assert fit.fits
     assert "axons" in fit.to_json()["unpublished_limits"][0]
+
+
+@pytest.mark.parametrize(("sizes", "cores"), [((200, 256, 200), 5), ((2560, 100), 12)])
+def test_loihi2_needs_at_least_the_cores_that_intels_compiler_took(sizes, cores):
+    graph = chain(*map(ones, sizes, sizes[1:]), target="loihi2")
+    assert cores <= len(place(graph)) <= 1.2 * cores
+
+
+# From the compiler's output in lava-dl's Oxford and PilotNet notebooks.
+@pytest.mark.parametrize(
+    ("sources", "neurons", "words"),
+    [(10, 1, 10), (50, 10, 150), (100, 50, 1300), (2560, 9, 7253), (200, 85, 5400)],
+)
+def test_loihi2_memory_is_near_intels_and_never_less(sources, neurons, words):
+    (core,) = place(chain(ones(sources, neurons), target="loihi2"))
+    assert words <= core.use["synapse_bits"] / 64 <= words * 1.34
+
+
+def test_one_neuron_may_fill_a_loihi2_core_to_its_limit():
+    assert check_fit(chain(ones(12_000, 5), target="loihi2")).fits
+    (breach,) = check_fit(chain(ones(12_001, 1), target="loihi2")).breaches
+    assert breach.limit == "synapse_bits"
+
+
+@pytest.mark.parametrize("target", ["loihi1", "loihi2"])
+def test_each_neuron_that_is_read_takes_a_spike_counter(target):
+    assert check_fit(chain(ones(2, 2700), target=target)).fits
+    assert not check_fit(chain(ones(2, 2701), target=target)).fits
+    graph = chain(ones(2, 4096), ones(4096, 8), target=target)
+    assert check_fit(graph).fits
+    (breach,) = check_fit(graph, read=None).breaches
+    assert (breach.limit, breach.needed, breach.allowed) == ("spike_counters", 4104, 2700)
+
+
+def test_probes_take_output_axons():
+    graph = chain(ones(1, 819), heard_by_five_cores(819))
+    assert [core.use["output_axons"] for core in place(graph) if core.layer == 0] == [4095]
+    read = [core.use["output_axons"] for core in place(graph, [0]) if core.layer == 0]
+    assert read == [682 * 6, 137 * 6]
+    pytest.importorskip("nengo_loihi")
+    assert next(iter(adapter.loihi_model(graph, [0]).blocks)).n_neurons == 682
 
 
 def test_the_zeros_of_a_dense_matrix_are_deployed():

@@ -23,8 +23,11 @@ def vendor_backend(name, **options):
     return get_backend(name, **options)
 
 
-def use_stand_ins(monkeypatch, tmp_path, fault=""):
-    """Returns a function that lists the events which the stand-ins noted."""
+def use_stand_ins(monkeypatch, tmp_path, fault="", partition="a partition", board="board-7"):
+    """Returns a function that lists the events which the stand-ins noted.
+
+    SLURM knows ``board`` in ``partition``, beside those that bin/sinfo lists.
+    """
     for name in VENDORS:  # or the stand-ins would pass for the vendors' own packages
         needs(name)
     log = tmp_path / "stand-in.log"
@@ -36,4 +39,6 @@ def use_stand_ins(monkeypatch, tmp_path, fault=""):
     monkeypatch.setenv("PATH", str(STAND_INS / "bin"), prepend=os.pathsep)
     monkeypatch.setenv("STAND_IN_LOG", str(log))
     monkeypatch.setenv("STAND_IN_FAULT", fault)
+    monkeypatch.setenv("STAND_IN_PARTITION", partition)
+    monkeypatch.setenv("STAND_IN_BOARD", board)
     return lambda: [json.loads(line) for line in log.read_text().splitlines()]

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -10,6 +11,37 @@ from neurohdc.backends.deploy import PYTHON
 from neurohdc.backends.measurement import read_measurement
 
 _INTERPRETERS = {"loihi1": "NEUROHDC_PYTHON38", "loihi2": "NEUROHDC_PYTHON310"}
+
+
+# As under sshd, the command has its own session: no signal to the client reaches it, and all that
+# it learns of a client's end is that its input closes.
+_SSH = """#!{python}
+import os, subprocess, sys, threading
+
+command, fails_on = sys.argv[-1], os.environ.get("STAND_IN_SSH_FAILS_ON")
+if fails_on and fails_on in command:
+    sys.exit(255)
+options = dict(stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+remote = subprocess.Popen(["sh", "-c", command], cwd={home!r}, **options)
+
+def forward():
+    with remote.stdin:
+        while data := os.read(0, 4096):
+            remote.stdin.write(data)
+
+threading.Thread(target=forward, daemon=True).start()
+sys.exit(remote.wait())
+"""
+
+
+def use_a_local_login_host(monkeypatch, folder):
+    """Put an ``ssh`` first on the PATH that connects nowhere, and runs commands in ``home``."""
+    for name in "home", "bin":
+        (folder / name).mkdir()
+    ssh = folder / "bin" / "ssh"
+    ssh.write_text(_SSH.format(python=sys.executable, home=str(folder / "home")))
+    ssh.chmod(0o755)
+    monkeypatch.setenv("PATH", str(ssh.parent), prepend=os.pathsep)
 
 
 def simulate_on_a_fresh_host(folder, target, scratch):

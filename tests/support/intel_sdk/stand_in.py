@@ -6,10 +6,29 @@ STAND_IN_LOG names a file that gets a line for each event. STAND_IN_FAULT picks 
 
 import json
 import os
+import subprocess
+import sys
 
 MICROSECONDS_PER_STEP, DYNAMIC_WATTS, STATIC_WATTS = 20.0, 0.03, 0.2
+SPIKE_COUNTERS = 3 * 900
 FAULT = os.environ.get("STAND_IN_FAULT")
 _VARIABLES = ("SLURM", "NOSLURM", "PARTITION", "BOARD", "NXSDKHOST", "HOST_BINARY", "LOIHI_GEN")
+
+
+def fail_on(fault):
+    if fault == FAULT:
+        raise RuntimeError(fault)
+
+
+def wait_for_a_board():
+    """The driver starts srun in the background, and waits for ever, whatever srun says."""
+    said = {
+        "busy": "srun: job 7 queued and waiting for resources",
+        "refused": "srun: error: Unable to allocate resources: Invalid account",
+    }
+    if FAULT in said:
+        print(said[FAULT], file=sys.stderr, flush=True)
+        subprocess.run(["srun"])
 
 
 def note(event):

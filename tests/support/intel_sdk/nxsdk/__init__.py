@@ -6,6 +6,7 @@ So a wrong weight, exponent, bias, threshold or axon on the way to the chip give
 import os
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from types import ModuleType, SimpleNamespace
 
@@ -13,6 +14,9 @@ import numpy as np
 import stand_in
 
 __version__ = "1.0.0"
+
+_MOST_PRELOADED_STEPS = 5000  # nengo-loihi, issue 51
+_OUTPUT_AXONS = 4096
 
 
 class Register:
@@ -53,7 +57,7 @@ class Core(Register):
         neurons = list(self.cxCfg.entries.values())
         self.bias = np.array([int(neuron.bias) << int(neuron.biasExp) for neuron in neurons])
         self.u, self.v, self.resting, self.input = np.zeros((4, len(neurons)), np.int64)
-        self.history, self.rows = [], {}
+        self.rows = {}
         for axon, entry in self.synapseMap.entries.items():
             row = [self.synapses[entry.synapsePtr + i] for i in range(entry.synapseLen)]
             layout = self.synapseFmt[row[0].synFmtId]
@@ -72,7 +76,7 @@ class Core(Register):
         spiked = self.v > self.vthProfileCfg[0].staticCfg.vth << 6
         self.v[spiked], self.input[:] = 0, 0
         self.resting = np.where(spiked, profile.refractDelay - 1, np.maximum(self.resting - 1, 0))
-        self.history.append(spiked.astype(int))
+        self.spiked = spiked.astype(int)
         return [axon for neuron in np.flatnonzero(spiked) for axon in self.axons[neuron]]
 
 
@@ -82,6 +86,7 @@ class N2Board:
         chip.n2Cores = chip.n2CoresAsList = [Core(chip, i) for i in range(cores_per_chip[0])]
         self.n2Chips, self.cores = [chip], {core.id: core for core in chip.n2Cores}
         self.started, self.inputs, self.probes, self.condition = False, defaultdict(list), [], None
+        self.time, self.sent = 0, []
         self.executor = SimpleNamespace(hasStarted=lambda: self.started)
         self.monitor = SimpleNamespace(probe=self._probe_spikes)
 
@@ -89,11 +94,14 @@ class N2Board:
         assert key == "spike"
         probes = [SimpleNamespace(timeSeries=SimpleNamespace(data=[])) for _ in neurons]
         self.probes += [(core, neuron, probe) for neuron, probe in zip(neurons, probes)]  # noqa: B905
+        if len(self.probes) > stand_in.SPIKE_COUNTERS:  # nengo-loihi, pull request 281
+            raise Exception("All the Spike Counters are being Used")
         return probes
 
     def probe(self, parameter, condition):
         assert parameter == "energy"
         assert not self.started
+        stand_in.fail_on("probe cannot attach")
         self.condition = condition
 
     def start(self):
@@ -101,27 +109,39 @@ class N2Board:
             raise OSError("no board answers")
         if stand_in.FAULT == "interrupted in the queue":
             subprocess.run(["srun", str(os.getppid())])
+        stand_in.wait_for_a_board()
+        for core in self.cores.values():
+            probes = sum(probed is core for probed, _, _ in self.probes)
+            if sum(map(len, core.axons.values())) + probes > _OUTPUT_AXONS:  # issues 242 and 326
+                raise RuntimeError("Number of AxonCfg registers exceeded")
+            core.load()
         stand_in.note("load")
         print("the SDK chatters")
         self.started = True
 
     def run(self, steps, aSync):
         assert not aSync
-        assert self.condition is None or (self.condition.tStart, self.condition.tEnd) == (1, steps)
-        for core in self.cores.values():
-            core.load()
-        sent, lag = [], 1 + (stand_in.FAULT == "late")
-        for time in range(1, steps + 1):
-            for core_id, axon in sent + self.inputs[time - lag]:
+        if max(self.inputs, default=0) - self.time > _MOST_PRELOADED_STEPS:
+            time.sleep(600)
+        if self.condition and self.time:
+            stand_in.fail_on("probe fails midway")
+        lag = 1 + (stand_in.FAULT == "late")
+        for _ in range(steps):
+            self.time += 1
+            for core_id, axon in self.sent + self.inputs.pop(self.time - lag, []):
                 targets, weights = self.cores[core_id].rows[axon]
                 self.cores[core_id].input[targets] += weights
-            sent = [spike for core in self.cores.values() for spike in core.step()]
-        for core, neuron, probe in self.probes:
-            probe.timeSeries.data.extend(spiked[neuron] for spiked in core.history)
+            self.sent = [spike for core in self.cores.values() for spike in core.step()]
+            for core, neuron, probe in self.probes:
+                probe.timeSeries.data.append(core.spiked[neuron])
 
     def disconnect(self):
         stand_in.note("disconnect")
         if self.condition:
+            stand_in.fail_on("probe fails midway")
+            assert (self.condition.tStart, self.condition.tEnd) == (1, self.time)
+            if stand_in.FAULT == "probe is empty":
+                return
             power = {"dynamic": 1e3 * stand_in.DYNAMIC_WATTS, "static": 1e3 * stand_in.STATIC_WATTS}
             stats = SimpleNamespace(power=power, timePerTimestep=stand_in.MICROSECONDS_PER_STEP)
             self.energyTimeMonitor = SimpleNamespace(powerProfileStats=stats)
@@ -134,6 +154,7 @@ class BasicSpikeGenerator:
         self.board = board
 
     def addSpike(self, time, chipId, coreId, axonId):
+        assert time > self.board.time
         self.board.inputs[time].append((coreId, axonId))
 
 

@@ -1,13 +1,15 @@
-"""Stand-ins for the adapters between host processes and the chip."""
+"""Stand-ins for the adapters between host and chip, and the CPU's models as chip models."""
 
 import numpy as np
+import stand_in
 from lava.magma.core.decorator import implements, requires, tag
 from lava.magma.core.model.py.model import PyLoihiProcessModel
 from lava.magma.core.model.py.ports import PyInPort, PyOutPort
 from lava.magma.core.model.py.type import LavaPyType
 from lava.magma.core.process.ports.ports import InPort, OutPort
 from lava.magma.core.process.process import AbstractProcess
-from lava.magma.core.resources import CPU
+from lava.magma.core.resources import CPU, HostCPU
+from lava.magma.core.run_configs import Loihi2HwCfg, Loihi2SimCfg
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
 
@@ -44,3 +46,17 @@ class ToChip(Relay):
 @implements(proc=NxToPyAdapter, protocol=LoihiProtocol)
 class FromChip(Relay):
     pass
+
+
+def _select(config, process, models):
+    kind = type(process).__name__
+    if kind == "PyToNxAdapter":
+        stand_in.wait_for_a_board()
+        stand_in.note("load")
+    model = Loihi2SimCfg(select_tag="fixed_pt").select(process, models)
+    if kind.endswith("Adapter") or f"no {kind}" == stand_in.FAULT:
+        return model
+    return type(f"Chip{kind}", (model,), {"required_resources": [HostCPU]})
+
+
+Loihi2HwCfg.select = _select
