@@ -18,7 +18,7 @@ _SECONDS_TO_ANSWER = 30
 _PARTITION = re.compile(
     r"(?P<name>.+?)(?P<default>\*?) +(?P<state>up|down|drain|inact) +(?P<limit>\S+) "
 )
-_BOARD = re.compile(r"(?P<name>.+?) +\d+ +(?P<partition>.+?)\*? +(?P<state>\S+) *$")
+_BOARD = re.compile(r"(?P<name>.*\S) +\d+ +(?P<partition>.+?)\*? +(?P<state>\S+) *$")
 # A star means that the node does not respond.
 _OUT_OF_SERVICE = re.compile(r"down|drain|drng|fail|futr|inval|maint|unk|.*\*")
 
