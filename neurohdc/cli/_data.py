@@ -63,6 +63,11 @@ def _data(paths: Sequence[Path], columns: Sequence[str], **options: Any) -> Data
 
 _COLUMN_OPTIONS = (
     click.option("--label", metavar="COLUMN", help="A table's labels, for each row or each trip."),
+    click.option(
+        "--blank-label",
+        metavar="NAME",
+        help="The class of rows whose label is blank.  [default: they are left out]",
+    ),
     click.option("--driver", metavar="COLUMN", help="Who drove, or whoever was recorded."),
     click.option("--trip", metavar="COLUMN", help="What tells the trips of one table apart."),
     click.option("--time", metavar="COLUMN", help="Seconds, dates or clock times."),

@@ -32,6 +32,7 @@ class App:
     signature: str
     readings: Mapping[str, Reading] = field(default_factory=dict)
     sign: int | None = 1
+    negative_is_invalid: bool = False  # of a speed or a heading
 
 
 def _reading(patterns: str, unit: str | None = None) -> Reading:
@@ -51,11 +52,13 @@ SENSOR_LOGGER = App(
         "heading": _reading("location(gps)?bearing", "deg"),
     },
     sign=None,  # Metadata.csv tells
+    negative_is_invalid=True,
 )
 PHYPHOX = App(
     "phyphox",
     r"^absolute(acceleration)? (linear)?(acceleration|gyroscope)x\b|"
-    r"\bdirection\b.*\bhorizontalaccuracy\b.*\bvelocity\b",
+    r"\bdirection\b.*\bhorizontalaccuracy\b.*\bvelocity\b|"
+    r"\bdirection (distance )?horizontalaccuracy latitude\b.*\bspeed time verticalaccuracy\b",
     {
         "time": _reading("time t", "s"),
         "accel": _reading("acceleration{} (accelerometer|accelerationwithg)(acc)?{}", "m/s²"),
@@ -138,9 +141,3 @@ PLAIN = App(
     sign=None,
 )
 """Any other table. Each name in `CHANNEL_UNITS` is recognised too."""
-
-SENSOR_FILES = (
-    r"(total|linear)?accelerat(ion|ionsensor|ionwithg)|(linear)?accelerometer|gravity|"
-    r"gyroscope(uncalibrated)?|location(gps)?|gps|rawdata"
-)
-"""In an export of one file for each sensor, the files that may be needed."""

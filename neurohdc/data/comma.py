@@ -1,9 +1,12 @@
 """Segments of comma2k19 (Schafer et al., 2018): a windscreen device and the car's CAN bus."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..errors import InputError
-from .files import Entry, find, open_file
+from .files import Entry, Leftovers, find, open_file
+from .notes import Note
 from .signals import Recording, Signal, to_trip
 from .trip import Trip
 
@@ -17,6 +20,11 @@ def comma_logs(folder: Entry) -> Entry | None:
     return logs if find(logs, "imu/accelerometer/t") is not None else None
 
 
+def comma_leftovers(folder: Entry, entries: Mapping[str, Entry]) -> Leftovers | None:
+    is_segment = entries.keys() & {"imu", "processed_log"} and comma_logs(folder) is not None
+    return {} if is_segment else None
+
+
 def read_comma_trip(logs: Entry, name: str) -> Trip:
     """The device is pitched and turned a little, so it is aligned like any phone."""
     signals = {
@@ -24,7 +32,7 @@ def read_comma_trip(logs: Entry, name: str) -> Trip:
         for quantity, path in _STREAMS.items()
         if (stream := find(logs, path)) is not None
     }
-    return to_trip(Recording(name, str(logs), signals, True, notes=["read as comma2k19"]))
+    return to_trip(Recording(name, str(logs), signals, True, notes=[Note("read as comma2k19")]))
 
 
 def _read_stream(folder: Entry, width: int) -> Signal:

@@ -1,20 +1,21 @@
 """Where a text table starts, what separates its cells, and the cells themselves."""
 
-import codecs
 import csv
-import os
 import re
-import shutil
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..errors import InputError
-from .files import Entry, ZipEntry, open_file, reading
+from .files import Entry, decode, open_file, reading
+from .notes import Note
+from .text import Text, in_memory
 from .units import is_unit
 
 MAX_COLUMNS = 5000
@@ -23,30 +24,56 @@ _HEAD_LINES = 100
 _LONGEST_NUMBER = 40
 _SEPARATORS = "\t;,|"  # a comma may be a decimal one, so the others go first
 _WORD = re.compile(r"(?!(nan?|n/a|null|none|inf|true|false)$)[^\w+-]*[^\W\d]", re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"[-+−]?(0,\d+|\d{4,},\d+|\d+,(\d\d?|\d{4,}))([eE][-+]?\d+)?")
+_DECIMAL = (
+    r"[-+−]?(0{0}\d+|\d{{4,}}{0}\d+|\d+{0}(\d\d?|\d{{4,}}))([eE][-+]?\d+| ?[%°a-zA-Z][^\d]*)?"
+)
+_DECIMAL_COMMA, _DECIMAL_POINT = (re.compile(_DECIMAL.format(mark)) for mark in (",", r"\."))
+# ² and ° in units, as they arrive from DOS, old Macs, and UTF-8 that a spreadsheet saved again.
+_GARBLED_SIGNS = {"m/sý": "m/s²", "(ø": "(°", "(¡": "(°", "Â²": "²", "Â°": "°"}
 
 
 @dataclass(frozen=True)
 class Layout:
     headers: list[str]
     separator: str
-
     bytes_above: int
-    decimal_comma: bool  # some cell near the top can be nothing else
+    first_rows: list[list[str]]
+
+    @property
+    def decimal_comma(self) -> bool:
+        """Some cell near the top can have nothing else."""
+        return self._has(_DECIMAL_COMMA)
+
+    @property
+    def point_in_doubt(self) -> bool:
+        """Semicolons come from where 1.234 is a thousand, and no cell near the top denies it."""
+        return self.separator == ";" and not self._has(_DECIMAL_POINT)
+
+    def _has(self, pattern: re.Pattern[str]) -> bool:
+        return any(pattern.fullmatch(cell) for row in self.first_rows for cell in row)
 
 
-def find_layout(file: Entry) -> Layout:
-    with open_file(file) as stream:
-        head = stream.read(_HEAD_BYTES)
+def looks_like_table(file: Entry) -> bool:
+    try:
+        with open_file(file) as stream:
+            head, _ = decode(stream.read(_HEAD_BYTES))
+        find_layout(in_memory(str(file), BytesIO(head.encode())))
+    except InputError:
+        return False
+    return True
+
+
+def find_layout(text: Text, separators: str = _SEPARATORS) -> Layout:
+    file, head = text.source, text.head(_HEAD_BYTES)
     if b"\0" in head.rstrip(b"\0"):
-        raise _not_utf8(file)
+        raise InputError(f"{file}: is not UTF-8 or other known text; save it as CSV in UTF-8")
     raw = head.splitlines(keepends=True)[: -1 if len(head) == _HEAD_BYTES else None][:_HEAD_LINES]
     lines = [line.decode("utf-8-sig", "replace").strip("\r\n") for line in raw]
     if not head.strip(b"\xef\xbb\xbf \t\r\n"):
         raise InputError(f"{file}: is empty")
     if sum(bool(line.strip()) for line in lines) == 1 and len(head) < _HEAD_BYTES:
         raise InputError(f"{file}: has only one line, but a table needs a header and rows")
-    present = [(each, 2) for each in _SEPARATORS if any(each in line for line in lines)]
+    present = [(each, 2) for each in separators if any(each in line for line in lines)]
     for separator, least_width in [*present, ("\t", 1)]:
         try:
             rows = [
@@ -60,8 +87,9 @@ def find_layout(file: Entry) -> Layout:
             headers, above = found
             if len(headers) > MAX_COLUMNS:
                 raise InputError(f"{file}: has more than the limit of {MAX_COLUMNS:,} columns")
-            comma = any(_DECIMAL_COMMA.fullmatch(cell) for row in rows[above:] for cell in row)
-            return Layout(headers, separator, sum(map(len, raw[:above])), comma)
+            for garbled, sign in _GARBLED_SIGNS.items():
+                headers = [header.replace(garbled, sign) for header in headers]
+            return Layout(headers, separator, sum(map(len, raw[:above])), rows[above:])
     raise InputError(
         f"{file}: is not a table with a row of headers above rows of numbers, "
         "separated by commas, semicolons or tabs"
@@ -103,20 +131,11 @@ def _used_width(row: list[str]) -> int:
     return max(at for at, cell in enumerate(row) if cell) + 1
 
 
-def arrow_file(file: Entry) -> pa.NativeFile:
-    """Arrow reads ahead on a thread of its own, which on a Python file can hang the exit."""
-    with open_file(file) as stream:
-        if not isinstance(file, ZipEntry):
-            return pa.OSFile(os.fsencode(file))
-        unpacked = pa.BufferOutputStream()
-        shutil.copyfileobj(stream, unpacked)
-        return pa.BufferReader(unpacked.getvalue())
-
-
 def read_cells(
-    file: Entry, layout: Layout, columns: Sequence[int], notes: list[str]
+    text: Text, layout: Layout, columns: Sequence[int], notes: list[str]
 ) -> dict[int, pa.ChunkedArray]:
     """The text of some columns. An empty cell is null."""
+    file = Path(text.source)
     short: list[pyarrow.csv.InvalidRow] = []
     skipped = 0
 
@@ -130,13 +149,9 @@ def read_cells(
         return "skip"
 
     names = [str(column) for column in range(len(layout.headers))]
-    with reading(file), arrow_file(file) as source:
+    with reading(file), text.open() as source:
         source.seek(layout.bytes_above)
         try:
-            # Arrow cannot hand `on_uneven_row` a row that is not UTF-8, so that is checked first.
-            for _ in codecs.iterdecode(iter(lambda: source.read(1 << 20), b""), "utf-8"):
-                pass
-            source.seek(layout.bytes_above)
             pa.enable_signal_handlers(False)  # setting them up scans Python's whole heap
             table = pyarrow.csv.read_csv(
                 source,
@@ -154,8 +169,6 @@ def read_cells(
                     check_utf8=False,
                 ),
             )
-        except UnicodeDecodeError:
-            raise _not_utf8(file) from None
         except pa.ArrowInvalid:
             # Arrow's own message quotes the row, which may hold a position.
             if short:
@@ -166,7 +179,7 @@ def read_cells(
     if short and short[0].number < table.num_rows + skipped:
         raise _uneven(file, short[0])
     if short:
-        notes.append(f"{file.name}: the last row is cut short, and left out")
+        notes.append(Note(f"{file.name}: the last row is cut short, and left out", "left out"))
     cells = {column: table[names[column]] for column in columns}
     for column in cells.values():
         if (pc.max(pc.binary_length(column)).as_py() or 0) > _LONGEST_NUMBER:
@@ -174,10 +187,6 @@ def read_cells(
             if pc.any(swallowed).as_py():
                 raise InputError(f"{file}: a quotation mark is not closed, and swallows whole rows")
     return cells
-
-
-def _not_utf8(file: Entry) -> InputError:
-    return InputError(f"{file}: is not UTF-8 text; save the table as CSV in UTF-8")
 
 
 def _uneven(file: Entry, row: pyarrow.csv.InvalidRow) -> InputError:

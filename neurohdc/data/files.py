@@ -1,11 +1,14 @@
-"""Files on disk and in zips behind one interface, with the limits on their size."""
+"""Files on disk, compressed and in zips behind one interface, with the limits on their size."""
 
+import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path, PurePath
 from typing import IO
 
 from ..errors import InputError
@@ -17,6 +20,9 @@ MAX_ZIP_DEPTH = 20
 MAX_ZIP_RATIO = 200
 _SMALL_ZIP_BYTES = 32 << 20  # up to here any ratio is harmless
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}  # the modules that open them
+# What spreadsheets save. Latin-1 takes any byte, so there is always an answer.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 @dataclass(eq=False)
@@ -57,6 +63,33 @@ class ZipEntry:
 
 
 Entry = Path | ZipEntry
+Leftovers = dict[Entry, str]
+"""What a recording's folder holds besides, each with the reason to skip it, or ""."""
+
+
+def is_compressed(file: Entry) -> bool:
+    return file.suffix.lower() in _COMPRESSIONS
+
+
+def plain_name(file: Entry) -> PurePath:
+    """The name without the suffix of a compression."""
+    return PurePath(file.stem if is_compressed(file) else file.name)
+
+
+def folder_name(folder: Entry) -> str:
+    is_zip = isinstance(folder, ZipEntry) and folder.suffix.lower() == ".zip"
+    return folder.stem if is_zip else folder.resolve().name
+
+
+def decode(data: bytes) -> tuple[str, str]:
+    """The text without a byte-order mark, and the name of its encoding."""
+    if data.isascii():  # spares the import
+        return data.decode(), "utf_8"
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
+    assert best is not None
+    return str(best), best.encoding
 
 
 def contents(folder: Entry) -> dict[str, Entry]:
@@ -86,8 +119,9 @@ def reading(entry: Entry) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{entry}: cannot be read ({error.strerror or error})") from error
-    except _BROKEN_ZIP as error:
-        raise InputError(f"{entry}: the zip is damaged or cut short ({error})") from error
+    except (*_BROKEN_ZIP, lzma.LZMAError) as error:
+        what = "compressed file" if is_compressed(entry) else "zip"
+        raise InputError(f"{entry}: the {what} is damaged or cut short ({error})") from error
 
 
 @contextmanager
@@ -105,7 +139,23 @@ def open_file(file: Entry, limit: int = MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
         with stream:
             if size > limit:
                 raise InputError(f"{file}: is larger than the limit of {limit >> 20:,} MiB")
-            yield stream
+            yield _unpacked(file, stream, size, limit) if is_compressed(file) else stream
+
+
+def _unpacked(file: Entry, stream: IO[bytes], size: int, limit: int) -> IO[bytes]:
+    """A compressed file does not say its true size, so it is counted as it comes."""
+    limit, content = min(limit, _most_unpacked(size)), BytesIO()
+    with import_module(_COMPRESSIONS[file.suffix.lower()]).open(stream) as source:
+        while piece := source.read(1 << 20):
+            content.write(piece)
+            if content.tell() > limit:
+                raise InputError(f"{file}: unpacks to more than the limit of {limit >> 20:,} MiB")
+    content.seek(0)
+    return content
+
+
+def _most_unpacked(size: int) -> int:
+    return min(MAX_ZIP_BYTES, max(_SMALL_ZIP_BYTES, MAX_ZIP_RATIO * size))
 
 
 @contextmanager
@@ -113,7 +163,7 @@ def open_zip(path: Path) -> Iterator[ZipEntry]:
     """The zip as a folder. Nothing is unpacked to disk."""
     with open_file(path, MAX_ZIP_BYTES) as stream, zipfile.ZipFile(stream) as archive:
         members = archive.infolist()
-        _refuse_oversized(path, members)
+        refuse_oversized(path, members, path.stat().st_size)
         root = ZipEntry(archive, path)
         for member in members:
             parts = [part for part in member.filename.replace("\\", "/").split("/") if part]
@@ -129,11 +179,11 @@ def open_zip(path: Path) -> Iterator[ZipEntry]:
         yield root
 
 
-def _refuse_oversized(path: Path, members: list[zipfile.ZipInfo]) -> None:
+def refuse_oversized(path: Entry, members: list[zipfile.ZipInfo], size: int) -> None:
     if len(members) > MAX_ZIP_MEMBERS:
         raise InputError(f"{path}: holds more than the limit of {MAX_ZIP_MEMBERS:,} files")
     unpacked = sum(member.file_size for member in members)
-    if unpacked > min(MAX_ZIP_BYTES, max(_SMALL_ZIP_BYTES, MAX_ZIP_RATIO * path.stat().st_size)):
+    if unpacked > _most_unpacked(size):
         raise InputError(
             f"{path}: unpacks to {unpacked >> 20:,} MiB; the limit is {MAX_ZIP_BYTES >> 30} GiB, "
             f"and {MAX_ZIP_RATIO} times the size of the zip"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -23,6 +23,12 @@ def _key(text: str) -> str:
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
 
 
+def are_distinct(texts: Iterable[str]) -> bool:
+    """No two different texts would be taken for one."""
+    different = set(texts)
+    return len({_key(text) for text in different}) == len(different)
+
+
 def spellings(counted: Iterable[tuple[str, int]]) -> dict[str, str]:
     """From each text to the commonest way of writing it."""
     counts: Counter[str] = Counter()
@@ -41,6 +47,12 @@ def unify_labels(trips: Sequence[Trip]) -> list[Trip]:
         [(trip.label, 1) for trip in trips if trip.label]
         + [(name, 1) for names in distinct for name in names]
     )
+    declared = defaultdict(set)  # a .ts file declares its classes, and may tell "a" from "A"
+    for trip in trips:
+        if trip.is_case and trip.label:
+            declared[trip.name.rpartition("/")[0]].add(trip.label)
+    if not all(map(are_distinct, declared.values())):
+        labels |= {label: label for own in declared.values() for label in own}
     drivers = spellings((trip.driver, 1) for trip in trips if trip.driver)
     unified = []
     for trip, names in zip(trips, distinct, strict=True):

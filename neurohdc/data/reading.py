@@ -11,23 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .comma import comma_logs, read_comma_trip
-from .files import Entry, ZipEntry, open_zip, reading
+from .files import Entry, open_zip, reading
 from .labels import unify_labels
 from .notes import Note
 from .options import ReadOptions
 from .search import Found, search
 from .summary import Skipped
 from .trip import Trip
-from .ts import read_ts_trips
-from .uah import read_uah_trip
 
 Paths = str | Path | Iterable[str | Path]
 Progress = Callable[[int, int], None]
 
 
 class Trips(list[Trip]):
-    """A list of trips. ``skipped`` holds the ``path`` and ``reason`` of each file that gave none."""
+    """A list of trips. ``skipped`` has the ``path`` and ``reason`` of each unread file."""
 
     skipped: Sequence[Skipped] = ()
 
@@ -91,6 +88,8 @@ def read_trips(
         from .tables import frame_table
 
         trips += read_table_trips(frame_table(frame), settings)
+    if not trips and (failure := next((each for each in skipped if each.failed), None)):
+        raise InputError(f"{failure.path}: {failure.reason}")
     read = Trips(_distinctly_named(unify_labels(trips)))
     read.skipped = skipped
     return read
@@ -203,39 +202,19 @@ def _search_some(root: Entry) -> list[Found | Skipped]:
 def _read_all(
     results: Iterable[Found | Skipped], options: ReadOptions, go_on: bool
 ) -> Iterator[_Read | Skipped]:
-    """With ``go_on``, a failure is yielded rather than raised."""
+    """With ``go_on``, or where a file may well be no recording, a failure is not raised."""
     for each in results:
+        if isinstance(each, Skipped):
+            yield each
+            continue
         try:
-            if isinstance(each, Skipped):
-                yield each
-            elif each.kind == "zip":
+            if each.reader.read is None:
                 assert isinstance(each.entry, Path)
                 with open_zip(each.entry) as root:
                     yield from _read_all(_search_some(root), options, go_on)
             else:
-                yield _Read(str(each.entry), _read(each, options))
+                yield _Read(str(each.entry), each.reader.read(each.entry, options))
         except InputError as error:
-            if not go_on:
+            if each.certain and not go_on:
                 raise
-            yield Skipped(str(each[0]), str(error).removeprefix(f"{each[0]}: "), True)
-
-
-def _read(found: Found, options: ReadOptions) -> list[Trip]:
-    entry, kind = found
-    # The readers of tables are slow to import.
-    if kind == "table":
-        from .table_trips import read_table_trips
-        from .tables import open_table
-
-        return read_table_trips(open_table(entry), options)
-    is_zip = isinstance(entry, ZipEntry) and entry.suffix.lower() == ".zip"
-    name = entry.stem if is_zip else entry.resolve().name
-    if kind == "export":
-        from .exports import read_export
-
-        trips = [read_export(entry, name, options)]
-    elif kind == "comma":
-        trips = [read_comma_trip(comma_logs(entry) or entry, name)]
-    else:
-        trips = read_ts_trips(entry) if kind == "ts" else [read_uah_trip(entry, name)]
-    return [trip.only(options.channels) for trip in trips] if options.channels else trips
+            yield Skipped(str(each.entry), str(error).removeprefix(f"{each.entry}: "), True)

@@ -1,6 +1,5 @@
 """A table from a text file, a Parquet file or a DataFrame, and its columns as numbers or text."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,23 +8,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from .delimited import arrow_file, find_layout, read_cells
-from .files import Entry
-from .units import split_header
+from .arrow import arrow_mask, floats, is_text, mask
+from .delimited import Layout, find_layout, read_cells
+from .files import Entry, plain_name, reading
+from .notes import Note
+from .numerals import (
+    SAMPLE_ROWS,
+    BadCell,
+    may_be_thousands,
+    parse_numbers,
+    unit_in_cells,
+    without_unit,
+)
+from .text import Text, as_it_is, utf8_text
+from .units import is_unit, split_header, squash
 
 MAX_PARQUET_CELLS = 500_000_000
-PARQUET_SUFFIXES = (".parquet", ".pq")
 _LARGEST_VALUE = 1e30  # models compute in float32
-_NO_VALUE = (
-    r"(?i)^(|-+|–|—|\?|n\.?a\.?|#?n/a|<na>|nat|null|none|nil|[-+]?(nan|∞|inf|infinity)|#.*[!?])$"
-)
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-# "1,234.5", "(0.5)" and "12.5 km/h" are numbers to a reader, so they must not pass for text.
-_DRESSED_NUMBER = (
-    r"^\s*([-+]?\d{1,3}([ ',.\x{a0}\x{202f}]\d{3})+([.,]\d+)?|\([\d.,]+\)|[\d.,]+-|"
-    r"[-+]?[\d.,]+( [\pL°/²]{1,6}| ?%))\s*$"
-)
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(%s\d{3})+$"
+_MOST_ROWS_FOR_A_UNIT = 10_000
 
 _Cells = dict[int, pa.ChunkedArray]
 
@@ -46,8 +46,21 @@ class Table:
         self.names = [split_header(header)[0] for header in self.headers]
         self.notes: list[str] = []
         self._load, self._decimal_comma = load, decimal_comma
+        self._written_headers = list(self.headers)
+        self._cell_units: dict[int, str] = {}
+        self.point_in_doubt = False
         self._loaded: _Cells = {}
         self._wanted: Sequence[int] = range(len(headers))
+
+    def take_unit(self, column: int, first_cells: Iterable[str]) -> None:
+        """A unit that follows the numbers, as in 110km/h, counts as the header's."""
+        if (unit := unit_in_cells(first_cells)) is None:
+            return
+        own = split_header(self.headers[column])[1]
+        if own is None and self.headers[column]:
+            self.headers[column] += f" ({unit})"
+        if own is None or squash(own) == squash(unit):
+            self._cell_units[column] = unit
 
     def load_only(self, columns: Iterable[int]) -> None:
         """Call this before any cell is used."""
@@ -62,19 +75,19 @@ class Table:
     def _without_idle_rows(self, cells: _Cells) -> _Cells:
         unwanted = np.zeros(len(next(iter(cells.values()))), bool)
         if all(column.null_count for column in cells.values()):
-            unwanted = np.all([_mask(column.is_null()) for column in cells.values()], axis=0)
+            unwanted = np.all([mask(column.is_null()) for column in cells.values()], axis=0)
         # Logs repeat the header when they start again.
         repeated = [
-            _mask(pc.ends_with(column, self.headers[at]))
+            mask(pc.ends_with(column, self._written_headers[at]))
             for at, column in list(cells.items())[:3]
-            if _is_text(column) and self.headers[at]
+            if is_text(column) and self.headers[at]
         ]
         if len(repeated) > 1:
             unwanted |= np.all(repeated, axis=0)
         if unwanted.all():
             raise InputError(f"{self.source}: has no rows below its header")
         if unwanted.any():
-            return {at: column.filter(_arrow_mask(~unwanted)) for at, column in cells.items()}
+            return {at: column.filter(arrow_mask(~unwanted)) for at, column in cells.items()}
         return cells
 
     def __len__(self) -> int:
@@ -86,45 +99,33 @@ class Table:
     def numbers(self, column: int) -> np.ndarray | None:
         """Floats, with NaN where there is no value, or None if the column holds something else."""
         cells = self._cells[column]
-        if _is_text(cells):
+        if is_text(cells):
             parsed = self._parse_numbers(column, cells)
             if parsed is None:
                 return None
             cells = parsed
         try:
-            values = _floats(cells.cast(pa.float64(), safe=False))
+            values = floats(cells.cast(pa.float64(), safe=False))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return None
         values[(values > _LARGEST_VALUE) | (values < -_LARGEST_VALUE)] = np.nan
         return values
 
     def _parse_numbers(self, column: int, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
-        if not self._decimal_comma and (plain := _cast(cells)) is not None:
-            return plain
-        self._refuse_ambiguous_separator(column, cells)
-        text = pc.replace_substring(cells, ",", ".")
-        if (plain := _cast(text)) is not None:
-            return plain
-        text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
-        text = pc.replace_substring_regex(text, "(?i)^true$", "1")
-        text = pc.replace_substring_regex(text, "(?i)^false$", "0")
-        is_number = _matches(text, _NUMBER)
-        wrong = ~(is_number | _matches(text, _NO_VALUE) | _mask(text.is_null()))
-        if wrong.sum() > is_number.sum() and not _matches(cells, _DRESSED_NUMBER)[wrong].all():
-            return None
-        if wrong.any():
-            raise self.bad_cell(column, int(wrong.argmax()), "is not a plain number")
-        return _cast(pc.if_else(_arrow_mask(is_number), text, pa.nulls(len(text), text.type)))
-
-    def _refuse_ambiguous_separator(self, column: int, cells: pa.ChunkedArray) -> None:
-        """1,234 is a decimal only if some other cell shows that the table writes them so."""
-        unusual = "." if self._decimal_comma else ","
-        has_it = _mask(pc.match_substring(cells, unusual))
-        if has_it.any() and _matches(cells, _THOUSANDS % re.escape(unusual))[has_it].all():
-            problem = (
-                "may be a decimal or in thousands; save the table without thousands separators"
-            )
-            raise self.bad_cell(column, int(has_it.argmax()), problem)
+        if unit := self._cell_units.get(column):
+            cells = without_unit(cells, unit)
+        try:
+            parsed = parse_numbers(cells, self._decimal_comma)
+        except BadCell as bad:
+            if unit and not is_unit(unit):  # nothing depends on it, so it may pass for text
+                return None
+            raise self.bad_cell(column, bad.row, bad.problem) from None
+        if self.point_in_doubt and may_be_thousands(cells):
+            header = self.headers[column]
+            text = f"{header}: values such as 1.234 are taken for decimals, not for thousands"
+            if text not in self.notes:
+                self.notes.append(Note(text, "guessed", [header]))
+        return parsed
 
     def texts(self, column: int) -> tuple[list[str], np.ndarray]:
         """The distinct texts of a column, and for each row the index of its own."""
@@ -145,27 +146,39 @@ class Table:
 
 
 def open_table(file: Entry) -> Table:
-    if file.suffix.lower() in PARQUET_SUFFIXES:
-        return _open_parquet(file)
-    layout = find_layout(file)
+    """A table of text."""
+    text = utf8_text(file)
+    layout = find_layout(text)
+    table = text_table(text, plain_name(file).stem, layout)
+    if not text.encoding.startswith("utf"):
+        note = "the text is not Unicode, and was read as Windows' Western European"
+        table.notes.append(Note(note, "guessed"))
+    return table
 
+
+def text_table(text: Text, stem: str, layout: Layout) -> Table:
     def load(columns: Sequence[int], notes: list[str]) -> _Cells:
-        return read_cells(file, layout, columns, notes)
+        return read_cells(text, layout, columns, notes)
 
-    return Table(str(file), file.stem, layout.headers, load, layout.decimal_comma)
+    table = Table(text.source, stem, layout.headers, load, layout.decimal_comma)
+    table.point_in_doubt = layout.point_in_doubt
+    rows = [row for row in layout.first_rows if len(row) == len(layout.headers)]
+    for column, cells in enumerate(zip(*rows, strict=True)):
+        table.take_unit(column, cells)
+    return table
 
 
-def _open_parquet(file: Entry) -> Table:
+def open_parquet(file: Entry) -> Table:
     import pyarrow.parquet
 
-    with arrow_file(file) as stream:
+    with reading(file), as_it_is(file).open() as stream:
         try:
             parquet = pyarrow.parquet.ParquetFile(stream)
             if parquet.metadata.num_rows * parquet.metadata.num_columns > MAX_PARQUET_CELLS:
                 raise InputError(f"{file}: has more than the limit of {MAX_PARQUET_CELLS:,} cells")
             table = parquet.read(use_threads=False)
             table.validate(full=True)
-            return _in_memory(str(file), file.stem, table.column_names, table.columns)
+            return arrow_table(str(file), plain_name(file).stem, table.column_names, table.columns)
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(f"{file}: is not a Parquet file, or is damaged") from error
 
@@ -181,10 +194,12 @@ def frame_table(frame: Any) -> Table:
         except (pa.ArrowException, OverflowError):  # of mixed types
             cells = pa.array(series.astype(str))
         columns.append(pa.chunked_array(cells if isinstance(cells, pa.ChunkedArray) else [cells]))
-    return _in_memory("DataFrame", "DataFrame", [str(name) for name in frame.columns], columns)
+    return arrow_table("DataFrame", "DataFrame", [str(name) for name in frame.columns], columns)
 
 
-def _in_memory(source: str, stem: str, headers: list[str], columns: list[pa.ChunkedArray]) -> Table:
+def arrow_table(
+    source: str, stem: str, headers: list[str], columns: list[pa.ChunkedArray]
+) -> Table:
     if not columns:
         raise InputError(f"{source}: has no columns")
     for at, cells in enumerate(columns):
@@ -192,46 +207,9 @@ def _in_memory(source: str, stem: str, headers: list[str], columns: list[pa.Chun
             columns[at] = cells.cast(cells.type.value_type)
         elif pa.types.is_temporal(cells.type) and headers[at] in ("index", "__index_level_0__"):
             headers[at] = "time"
-    return Table(source, stem, headers, lambda wanted, notes: {at: columns[at] for at in wanted})
-
-
-def _is_text(cells: pa.ChunkedArray) -> bool:
-    return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-
-
-def _cast(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    try:
-        text[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column
-        return text.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
-
-
-def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return _mask(pc.match_substring_regex(text, pattern))
-
-
-# Arrow's own conversions to and from NumPy import pandas, which takes longer than most tables.
-
-
-def _floats(cells: pa.ChunkedArray) -> np.ndarray:
-    chunks = [np.from_dlpack(chunk) for chunk in cells.drop_null().chunks if len(chunk)]
-    known = np.concatenate([np.empty(0), *chunks])
-    if cells.null_count == 0:
-        return known
-    values = np.full(len(cells), np.nan)
-    values[_mask(cells.is_valid())] = known
-    return values
-
-
-def _mask(flags: pa.ChunkedArray) -> np.ndarray:
-    """Null counts as false."""
-    if flags.null_count:
-        flags = pc.and_kleene(flags, flags.is_valid())
-    chunks = [np.from_dlpack(chunk) for chunk in flags.cast(pa.uint8()).chunks if len(chunk)]
-    return np.concatenate([np.empty(0, np.uint8), *chunks]).view(bool)
-
-
-def _arrow_mask(flags: np.ndarray) -> pa.Array:
-    bits = pa.py_buffer(np.packbits(flags, bitorder="little"))
-    return pa.Array.from_buffers(pa.bool_(), len(flags), [None, bits])
+    table = Table(source, stem, headers, lambda wanted, notes: {at: columns[at] for at in wanted})
+    for at, cells in enumerate(columns):
+        if is_text(cells):
+            first = cells[:_MOST_ROWS_FOR_A_UNIT].drop_null()[:SAMPLE_ROWS]
+            table.take_unit(at, map(str.strip, first.to_pylist()))
+    return table

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .files import Entry, open_file
-from .labels import spellings
+from .files import Entry, decode, open_file, plain_name
+from .labels import are_distinct, spellings
 from .trip import Trip
 
 _MAX_FILE_BYTES = 2 << 30
@@ -28,7 +28,7 @@ def read_ts_trips(file: Entry) -> list[Trip]:
     cases, labels = _parse(file)
     return [
         Trip(
-            f"{file.stem}/{number + 1}",
+            f"{plain_name(file).stem}/{number + 1}",
             1.0,
             np.arange(case.shape[1], dtype=float),
             {f"channel_{at + 1}": values for at, values in enumerate(case)},
@@ -41,12 +41,12 @@ def read_ts_trips(file: Entry) -> list[Trip]:
 
 def _parse(file: Entry) -> tuple[list[np.ndarray], list[str]]:
     with open_file(file, _MAX_FILE_BYTES) as stream:
-        lines = enumerate(stream.read().decode("utf-8-sig", "replace").splitlines(), 1)
+        lines = enumerate(decode(stream.read())[0].splitlines(), 1)
     tags: dict[str, list[str]] = {}
     for _, line in lines:
-        tag, *words = line.lower().split() or [""]
-        tags[tag] = words
-        if tag == "@data":
+        tag, *words = line.split() or [""]
+        tags[tag.lower()] = [word.lower() for word in words[:1]] + words[1:]
+        if tag.lower() == "@data":
             break
     else:
         raise InputError(f"{file}: is not a .ts file of time series: it has no line @data")
@@ -54,6 +54,8 @@ def _parse(file: Entry) -> tuple[list[np.ndarray], list[str]]:
         if tags.get(tag, [])[:1] == ["true"]:
             raise InputError(f"{file}: has {what}, which are not supported in .ts files")
     labelled, *classes = tags.get("@classlabel") or ["false"]
+    exact = not are_distinct(classes)  # the file tells "a" from "A"
+    allowed = set(classes if exact else map(str.lower, classes))
 
     cases: list[np.ndarray] = []
     labels = []
@@ -63,7 +65,9 @@ def _parse(file: Entry) -> tuple[list[np.ndarray], list[str]]:
         parts = line.strip().rstrip(":").split(":")
         if labelled == "true":
             labels.append(parts.pop().strip())
-            if not parts or (classes and labels[-1].lower() not in classes):
+            if not parts or (
+                classes and (labels[-1] if exact else labels[-1].lower()) not in allowed
+            ):
                 raise InputError(
                     f"{file}: line {number} does not end in one of the labels of @classLabel; "
                     "the file is cut short or garbled"
@@ -76,6 +80,8 @@ def _parse(file: Entry) -> tuple[list[np.ndarray], list[str]]:
             )
     if not cases:
         raise InputError(f"{file}: has no cases after @data")
+    if exact:
+        return cases, labels
     spelled = spellings((label, 1) for label in labels)
     return cases, [spelled[label] or label for label in labels]
 

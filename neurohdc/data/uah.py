@@ -2,14 +2,14 @@
 
 import re
 from bisect import bisect_left
-from codecs import BOM_UTF8
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from ..errors import InputError
 from ..parallel import thread_map
-from .files import Entry, contents, open_file
+from .files import Entry, Leftovers, contents, decode, open_file
+from .notes import Note
 from .resample import average, hold, regular_clock
 from .trip import RATE, STANDARD_GRAVITY, Trip
 
@@ -38,6 +38,17 @@ def is_uah_stream(name: str) -> bool:
     return name.lower() in map(str.lower, _COLUMNS)
 
 
+def uah_leftovers(folder: Entry, entries: Mapping[str, Entry]) -> Leftovers | None:
+    if not any(map(is_uah_stream, entries)):
+        return None
+    verdict = "DriveSafe's own output, which is never an input"
+    return {
+        entry: verdict if re.fullmatch(r"(semantic|events)_.*\.txt", name) else ""
+        for name, entry in entries.items()
+        if not is_uah_stream(name)
+    }
+
+
 def read_uah_trip(folder: Entry, name: str) -> Trip:
     """Read one trip at 10 Hz. Label, driver and road come from ``name``, if it has them.
 
@@ -46,7 +57,9 @@ def read_uah_trip(folder: Entry, name: str) -> Trip:
     files = _stream_files(folder)
     if _MOTION not in files:
         raise InputError(f"{folder}: {_MOTION} is missing")
-    notes = [f"{file} is missing" for file in _COLUMNS if file not in files]
+    notes: list[str] = [
+        Note(f"{file} is missing", "missing", [file]) for file in _COLUMNS if file not in files
+    ]
     texts = {file: _read_text(path) for file, path in files.items()}
     streams = {}
     for file, rows in zip(files, thread_map(lambda f: _parse(f, texts[f]), [*files]), strict=True):
@@ -66,7 +79,8 @@ def read_uah_trip(folder: Entry, name: str) -> Trip:
 
     recorded = ~np.isnan(channels["lateral"] + channels.get("speed", 0))
     if not recorded.all():
-        notes.append(f"{np.sum(~recorded) / RATE:.1f} s without motion or GPS data left out")
+        text = f"{np.sum(~recorded) / RATE:.1f} s without motion or GPS data left out"
+        notes.append(Note(text, "left out", ["time"]))
     return Trip(
         name=name,
         rate=RATE,
@@ -93,7 +107,9 @@ def _name_part(name: str, pattern: str) -> str | None:
 
 def _read_text(path: Entry) -> bytes:
     with open_file(path, _MAX_FILE_BYTES) as stream:
-        text = stream.read().removeprefix(BOM_UTF8)
+        text = stream.read()
+    if not text.isascii():
+        text = decode(text)[0].encode()
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if not text or text.isspace():
@@ -107,7 +123,8 @@ def _in_order_of_time(name: str, path: Entry, rows: np.ndarray, notes: list[str]
         row = np.argmax(behind > _MAX_JUMP_BACK)
         raise InputError(f"{path}: time jumps back by {behind[row]:,.0f} s in row {row + 1}")
     if behind.any():
-        notes.append(f"{name}: {np.count_nonzero(behind)} rows that go back in time left out")
+        text = f"{name}: {np.count_nonzero(behind)} rows that go back in time left out"
+        notes.append(Note(text, "left out", ["time"]))
     return rows[behind == 0]
 
 
@@ -163,7 +180,9 @@ def _without_false_standstill(gps: np.ndarray, notes: list[str]) -> np.ndarray:
     moving = np.argmax(gps[:, 1] > 0)
     if moving == 0 or gps[moving, 1] * _KM_PER_HOUR <= _MAX_SPEED_FROM_REST:
         return gps
-    notes.append(f"{_GPS}: {moving} first fixes that read 0 km/h left out")
+    notes.append(
+        Note(f"{_GPS}: {moving} first fixes that read 0 km/h left out", "left out", ["speed"])
+    )
     return gps[moving:]
 
 

@@ -34,7 +34,8 @@ def test_stray_files_are_skipped_with_their_reason(trip, tmp_path):
         tmp_path / ".DS_Store": "hidden",
         tmp_path / "._log.csv": "hidden",
         tmp_path / "uah_driveset_reader/reader.py": "not a recording",
-        tmp_path / "log.xlsx": "save it as CSV",
+        tmp_path / "log.ods": "save it as CSV",
+        tmp_path / "README.txt": "not a table",
     }
     for path in strays:
         path.write_bytes(b"\0\1")
