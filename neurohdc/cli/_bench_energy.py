@@ -74,7 +74,7 @@ def command(
     with progress_bar("Timing") as progress:
         timings = time_entries(scored, preset, progress)
     results = collect_results(trips, preset, scored, timings, left_out, measurements)
-    publish(results, lambda found: energy_page(found, scored), out, as_json, _print)
+    publish(results, data, lambda found: energy_page(found, scored), out, as_json, _print)
 
 
 def _print(results: dict[str, Any]) -> None:

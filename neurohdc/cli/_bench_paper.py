@@ -58,7 +58,7 @@ def command(
 
     with progress_bar("Trials") as progress:
         results = run_paper_benchmark(trips, chosen, cache.resolve(), kinds, workers, progress)
-    publish(results, paper_page, out, as_json, _print)
+    publish(results, data, paper_page, out, as_json, _print)
 
 
 def _print(results: dict[str, Any]) -> None:

@@ -29,21 +29,27 @@ def command(data: Data, out: Path, quick: bool, parts: tuple[str, ...], as_json:
 
     Without DATA it runs on synthetic driving.
     """
+    from ..data.reading import read_trips
     from ..data.synthetic import synthetic_trips
     from ..evaluation.records import machine
     from ..evaluation.speed_bench import SpeedBench
     from ..report.speed import speed_page
     from ..report.trips import write_report
 
-    read = data.read if data.paths else lambda: synthetic_trips(*((2, 1.5) if quick else (6, 12)))
-    bench, synthetic = SpeedBench(read, write_report, quick), any(t.synthetic for t in read())
+    def read() -> Any:
+        if data.paths:
+            return read_trips(data.paths, **data.options)
+        return synthetic_trips(*((2, 1.5) if quick else (6, 12)))
+
+    synthetic = not data.paths or any(trip.synthetic for trip in data.read())
+    bench = SpeedBench(read, write_report, quick)
     measured = {}
     for name in parts:
         part = getattr(bench, name)
         with progress_bar(f"Timing {name}"):
             measured[name] = {"method": part.__doc__, "rows": [row.summary() for row in part()]}
     results = {"synthetic": synthetic, "quick": quick, **machine(*_PEERS), "parts": measured}
-    publish(results, speed_page, out, as_json, _print)
+    publish(results, data, speed_page, out, as_json, _print)
 
 
 def _print(results: dict[str, Any]) -> None:

@@ -28,7 +28,7 @@ def command(
     """Tell whether the user drove each trip. The profile is not changed."""
     from ..dna.detection import detectors_of
 
-    history, trips = len(profile.trip_names()), data.read()
+    history, trips = len(profile.trip_names()), data.read(keep_repeats=True)
     dna = embed(profile.model, trips, backend, target)
     verdicts = profile.classify(trips, rule, dna)
     if as_json:
@@ -40,6 +40,7 @@ def command(
                 "backend": dna[0].backend,
                 "synthetic": profile.model.synthetic,
                 "trips": [asdict(verdict) for verdict in verdicts],
+                **data.facts(),
             }
         )
         return

@@ -13,6 +13,7 @@ from ._paths import OUTPUT
 
 if TYPE_CHECKING:
     from ..backends import Backend
+    from ..dna.model import TripDna
 
 _VALUES_SHOWN = 5
 
@@ -36,7 +37,7 @@ def command(
     from ..dna.model import DnaModel
     from ..report.dna_tables import segments, write_dna_csv
 
-    model, trips = DnaModel.load(model_path), data.read()
+    model, trips = DnaModel.load(model_path), data.read(keep_repeats=True)
     dna = embed(model, trips, backend, target)
     if out:
         write_dna_csv(out, trips, dna)
@@ -44,15 +45,19 @@ def command(
     if as_json:
         listed = [{"trip": trip.name, "segments": segments(each)} for trip, each in pairs]
         facts = {"embedder": model.name, "backend": dna[0].backend, "synthetic": model.synthetic}
-        print_json(facts | {"trips": listed})
+        print_json(facts | {"trips": listed} | data.facts())
         return
     print_table(
         ["trip", "segments", "mean DNA begins"],
-        (
-            [trip.name, len(each.values), " ".join(f"{value:+.2f}" for value in mean)]
-            for trip, each in pairs
-            for mean in [each.values.mean(axis=0)[:_VALUES_SHOWN]]
-        ),
+        ([trip.name, len(each.values), _beginning(each)] for trip, each in pairs),
     )
     click.echo(f"Embedder {model.name}, on the {dna[0].backend} backend.")
     click.echo(f"Wrote {out}" if out else "For all the values, use --out or --json.")
+
+
+def _beginning(dna: TripDna) -> str:
+    from ..dna.profile import TOO_SHORT
+
+    if not len(dna.values):
+        return TOO_SHORT
+    return " ".join(f"{value:+.2f}" for value in dna.values.mean(axis=0)[:_VALUES_SHOWN])

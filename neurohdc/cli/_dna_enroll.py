@@ -26,7 +26,7 @@ def command(
     """Add a user's trips to their profile. They need no labels, but most must be as driver."""
     from ..dna.detection import FEWEST_TRIPS
 
-    trips = data.read()
+    trips = data.read(keep_repeats=True)
     dna = embed(profile.model, trips, backend, target)
     rows = list(zip((trip.name for trip in trips), profile.enroll(trips, dna), strict=True))
     history = len(profile.trip_names())
@@ -40,6 +40,7 @@ def command(
                 "history": history,
                 "ready": history >= FEWEST_TRIPS,
                 "trips": [{"trip": name, "outcome": outcome} for name, outcome in rows],
+                **data.facts(),
             }
         )
         return

@@ -54,10 +54,12 @@ def command(
     if report:
         from ..report.dna import dna_report
 
-        dna_report(evaluation).save(report)
+        page = dna_report(evaluation)
+        page.reading(data.summary.lines())
+        page.save(report)
     summary = evaluation.summary()
     if as_json:
-        print_json(summary)
+        print_json(summary | data.facts())
         return
     if task == "passenger":
         print_table(tables.PASSENGER_HEADER, tables.passenger_rows(summary))

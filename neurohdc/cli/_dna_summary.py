@@ -35,7 +35,7 @@ def command(
     with progress_bar("Summarising"):
         summary = summarise_user(profile, trips, style, rule)
     if as_json:
-        print_json(summary)
+        print_json(summary | data.facts())
         return
     print_table(
         ["trip", "style", "left out because"],

@@ -24,9 +24,11 @@ def command(data: Data, out: Path, recipe: DnaRecipe, as_json: bool) -> None:
 
     It uses longitudinal and lateral acceleration and yaw rate, or all of --channels.
     """
+    from ..dna.segments import without_parked
     from ..report.dna_tables import channel_remark
 
-    trips = data.read()
+    read = data.read()
+    trips = without_parked(read)
     with progress_bar("Training") as progress:
         model = for_channels(recipe, data).train(trips, progress)
     model.save(out)
@@ -36,17 +38,20 @@ def command(data: Data, out: Path, recipe: DnaRecipe, as_json: bool) -> None:
         "embedder": model.name,
         "drivers": len({trip.driver for trip in trips}),
         "trips": len(trips),
+        "trips_too_short": len(read) - len(trips),
         "channels": model.framing.channels,
         "rate": model.framing.rate,
         "components": len(model.background.mixture.weights),
         "synthetic": model.synthetic,
     }
     if as_json:
-        print_json(result)
+        print_json(result | data.facts())
         return
     click.echo(
         "Trained {embedder} on {trips} {origin} trips by {drivers} drivers; components in the "
         "background model: {components}.".format(**result, origin=origin(model.synthetic))
     )
     click.echo(channel_remark(model.framing.channels, model.framing.rate))
+    if result["trips_too_short"]:
+        click.echo(f"Trips left out, with too little driving: {result['trips_too_short']}.")
     click.echo(f"Wrote {out}")

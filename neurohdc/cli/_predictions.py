@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from string import ascii_uppercase, digits
 from tempfile import SpooledTemporaryFile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -45,7 +45,7 @@ class JsonPrinter:
             self._steps += result.steps
             self._seconds += result.stepping_seconds
 
-    def finish(self, failures: list[Failure], files: list[str]) -> None:
+    def finish(self, failures: list[Failure], files: list[str], facts: dict[str, Any]) -> None:
         rest = {
             "backend": self._backend,
             "steps_per_second": self._steps / self._seconds if self._seconds else None,
@@ -54,6 +54,7 @@ class JsonPrinter:
             "reused": self._reused,
             "failed": [vars(failure) for failure in failures],
             "files": files,
+            **facts,
         }
         with self._text as text:
             text.seek(0)
@@ -69,7 +70,6 @@ class TextPrinter:
         self._rows: list[list[str]] = []
         self._last: TripResult | None = None
         self._labels: Counter[str] = Counter()
-        self._notes: Counter[str] = Counter()
         self._remarks: dict[str, None] = {}
         self._reused = 0
 
@@ -79,13 +79,12 @@ class TextPrinter:
         if len(self._rows) < _MOST_ROWS:
             cells = clock(result.seconds), result.label, percent(result.confidence)
             self._rows.append([result.trip, *cells, result.reason or _strip(result)])
-            self._notes.update(note for note in result.notes if "guessed" in note)
         self._last = result
         self._labels[result.label] += 1
         self._remarks |= dict.fromkeys(remarks(result))
         self._reused += result.reused
 
-    def finish(self, failures: list[Failure], files: list[str]) -> None:
+    def finish(self, failures: list[Failure], files: list[str], facts: dict[str, Any]) -> None:
         assert self._last is not None
         trips = self._labels.total()
         if trips == 1:
@@ -108,8 +107,6 @@ class TextPrinter:
             click.echo(f"The first {len(self._rows)} are shown; --out or --json gives all.")
         counts = ", ".join(f"{count:,} {label}" for label, count in self._labels.most_common())
         click.echo(f"{trips:,} trips: {counts}.")
-        for note, count in self._notes.most_common(10):
-            click.echo(f"Note on {count:,} of the trips shown: {note}")
 
 
 def _print_trip(result: TripResult) -> None:
@@ -130,8 +127,6 @@ def _print_trip(result: TripResult) -> None:
         click.echo(f"The first {_MOST_SEGMENTS} of {len(parts):,} stretches; --csv gives all.")
         key = ", ".join(f"{letter} {name}" for name, letter in _letters(result).items())
         click.echo(f"Whole trip: {_strip(result, 60)} ({key})")
-    for note in result.notes:
-        click.echo(f"Note: {note}")
 
 
 def _letters(result: TripResult) -> dict[str, str]:

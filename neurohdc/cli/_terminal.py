@@ -44,8 +44,9 @@ class PlainStream:
     def write(self, text: str) -> int:
         shown = text if isinstance(text, Styled) else visible(text)
         encoding = getattr(self.stream, "encoding", None) or "utf-8"
-        with self._reporting():
-            self.stream.write(shown.encode(encoding, "backslashreplace").decode(encoding))
+        if shown:  # click tries the stream with nothing, and would swallow the error
+            with self._reporting():
+                self.stream.write(shown.encode(encoding, "backslashreplace").decode(encoding))
         return len(text)
 
     def flush(self) -> None:

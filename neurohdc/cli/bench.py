@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ._data import Data
 from ._output import print_json
 from ._paths import OutputFolder
 from .main import LazyCommands
@@ -42,6 +43,7 @@ def default_cache(out: Path) -> Path:
 
 def publish(
     results: dict[str, Any],
+    data: Data,
     make_page: Callable[[dict[str, Any]], Page],
     out: Path,
     as_json: bool,
@@ -50,8 +52,11 @@ def publish(
     """The results are saved first, so that a failure in drawing cannot lose them."""
     from ..evaluation.records import save_json
 
+    results = results | data.facts() if data.paths else results
     save_json(out / "results.json", results)
-    make_page(results).save(out / "report.html")
+    page = make_page(results)
+    page.reading(data.summary.lines())
+    page.save(out / "report.html")
     if as_json:
         print_json(results)
     else:

@@ -22,7 +22,7 @@ def command(data: Data, out: Path, select: str | None, everything: bool, as_json
     """
     from ..data.writing import write_car_frame
 
-    trips = data.read()
+    trips = data.read(keep_repeats=True)
     chosen = [trip for trip in trips if select is None or trip.name.casefold() == select.casefold()]
     if len(chosen) != 1:
         names = ", ".join(trip.name for trip in trips[:5]) + (", ..." if trips[5:] else "")
@@ -33,8 +33,7 @@ def command(data: Data, out: Path, select: str | None, everything: bool, as_json
     columns = write_car_frame(trip, out, everything)
     if as_json:
         result = {"trip": trip.name, "seconds": round(trip.seconds, 3), "rate": trip.rate}
-        print_json(result | {"out": str(out), "columns": columns, "notes": list(trip.notes)})
+        result |= {"out": str(out), "columns": columns, "notes": list(trip.notes)}
+        print_json(result | data.facts())
         return
-    for note in trip.notes:
-        click.echo(f"Note: {note}")
     click.echo(f"Wrote {trip.seconds:.1f} s at {trip.rate:g} Hz to {out}: {', '.join(columns)}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ._backend import chip_options, hardware_options
+from ._backend import chip_options, hardware_options, load_spiking
 from ._data import Data, data_options
 from ._options import model_option
 from ._output import json_option, print_json, progress_bar
@@ -42,9 +42,9 @@ def command(
 ) -> None:
     """Write a folder that runs a model on a Loihi chip's host."""
     from ..backends.deploy import PYTHON, deploy
-    from ..models.model_file import SpikingModel
 
-    model = SpikingModel.load(model_path)
+    model = load_spiking(model_path)
+    licence = getattr(model, "licence", None)
     graph = model.network.graph(target or "loihi2")
     windows = model.framing.cut(data.read()).windows[:max_windows].trimmed()
     spikes, spans = model.network.encode(windows)
@@ -53,12 +53,17 @@ def command(
         spikes, samples = spikes.cut(0, spans.max()), int(windows.spans.max())
     seconds = samples / model.framing.rate
     with progress_bar("Computing the expected spikes") as progress:
-        fit = deploy(graph, spikes, out, seconds, model_path.name, hardware, progress)
+        fit = deploy(
+            graph, spikes, out, seconds, model_path.name, hardware, progress, licence=licence
+        )
     loads = len(spikes.episodes) - 1
     if as_json:
         sizes = {"steps": spikes.steps, "data_seconds": seconds, "chip_loads": loads}
-        print_json({"out": str(out), "python": PYTHON[graph.target], **sizes, **fit.to_json()})
+        result = {"out": str(out), "python": PYTHON[graph.target], **sizes, **fit.to_json()}
+        print_json(result | {"licence": licence or None} | data.facts())
         return
+    if licence:
+        click.echo(licence)
     for overflow in fit.overflows:
         click.echo(f"The worst input would overflow {overflow}.")
     click.echo(

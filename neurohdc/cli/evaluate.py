@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import InputError
 from ._backend import backend_options, target_option
 from ._data import Data, data_options
 from ._jobs import jobs_options, refuse_shared_chip
@@ -45,13 +46,15 @@ def command(
     from ..evaluation.scoring import evaluate
 
     refuse_shared_chip(backend, workers)
-    trips = data.read()
+    if test and split:
+        raise InputError("give either --test or --split, not both")
+    trips = data.read(apart_from=test)
     test_trips = replace(data, paths=test).read() if test else None
     with progress_bar("Folds") as progress:
         evaluation = evaluate(
             trips, recipe, split, test_trips, backend, target, progress, workers.map
         )
-    (print_json if as_json else print_scores)(evaluation.summary())
+    (print_json if as_json else print_scores)(evaluation.summary() | data.facts())
 
 
 def print_scores(scores: dict[str, Any]) -> None:
@@ -67,10 +70,22 @@ def print_scores(scores: dict[str, Any]) -> None:
         ["true \\ predicted", *scores["classes"]],
         ([name, *row] for name, row in zip(scores["classes"], scores["confusion"], strict=True)),
     )
-    click.echo(
-        "\nWeighted F1 {f1:.3f}, macro F1 {macro_f1:.3f}, accuracy {accuracy:.3f}; "
-        "{trips_right} of {trips} trips right.".format(**scores)
+    click.echo()
+    keys = ("precision", "recall", "f1")
+    print_table(
+        ["class", "windows", "precision", "recall", "F1"],
+        (
+            [row["class"], row["windows"], *(f"{row[key]:.3f}" for key in keys)]
+            for row in scores["per_class"]
+        ),
     )
+    line = "F1 {f1:.3f}, macro F1 {macro_f1:.3f}, accuracy {accuracy:.3f}"
+    trips = "; {trips_right} of {trips} trips right" if scores["trips"] else ""
+    click.echo(f"\nWeighted {line}{trips}.".format(**scores))
+    always = f"Always giving the commonest class, {{class}}, scores weighted {line}."
+    click.echo(always.format(**scores["baseline"]))
+    if scores["macro_f1"] <= scores["baseline"]["macro_f1"]:
+        click.echo("The model does no better than that.")
     click.echo(f"Every window is scored; `predict` would judge {scores['coverage']:.1%} of them.")
     if scores["synops_per_second"] is not None:
         click.echo(f"{scores['synops_per_second']:,.0f} synaptic operations per second of data.")
@@ -78,5 +93,8 @@ def print_scores(scores: dict[str, Any]) -> None:
         f"Kind {scores['kind']}, {origin(scores['synthetic'])} data, {scores['split']} split, "
         f"{scores['backend']} backend."
     )
+    click.echo(f"Channels used: {', '.join(scores['channels'])}")
+    for note in scores["notes"]:
+        click.echo(note)
     if scores["split"] == "random":
         click.echo("Test windows overlap training windows, so these scores are inflated.")

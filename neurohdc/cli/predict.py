@@ -14,6 +14,7 @@ from ._judging import abstain_option, optional_model_options
 from ._output import json_option, progress_bar
 from ._paths import OUTPUT, OutputFolder
 from ._predictions import JsonPrinter, TextPrinter
+from ._terminal import one_line
 
 if TYPE_CHECKING:
     from ..backends import Backend
@@ -53,7 +54,7 @@ def command(
 
     A trip that cannot be used is reported, and the others go on.
     """
-    from ..data.reading import find_recordings
+    from ..data.reading import search_paths
     from ..evaluation.fleet import predict_fleet, require_a_result
     from ..evaluation.trip_results import Failure
     from ..models.pretrained import pretrained
@@ -66,7 +67,11 @@ def command(
     tables += [(trips_csv, out / "trips.csv"), (windows_csv, out / "windows.csv")] if out else []
     files = [path for _, path in tables] + ([report] if report else [])
     written = {path.resolve() for path in files}
-    recordings = [path for path in find_recordings(data.paths) if path.resolve() not in written]
+    written |= {(out / ".done").resolve()} if out else set()
+    found, others = search_paths(data.paths)
+    recordings = [path for path in found if path.resolve() not in written]
+    skipped = [each for each in others if Path(each.path).resolve() not in written]
+    folders: set[str] = set()
     printer = JsonPrinter(backend.name) if as_json else TextPrinter()
     failures: list[Failure] = []
 
@@ -87,21 +92,37 @@ def command(
             keep=out and out / ".done",
             detailed=TRIPS_DRAWN if page else 0,
             progress=stack.enter_context(progress_bar("Predicting")),
+            on_skip=skipped.append,
             **data.options,
         )
         # Nothing is printed or written until one trip has worked.
         outcomes = require_a_result(stack.enter_context(closing(fleet)))
         classes = (model or pretrained()).classes
-        sinks = [stack.enter_context(table(path, classes)) for table, path in tables]
-        sinks += [page.add] if page else []
+        writers = [stack.enter_context(table(path, classes)) for table, path in tables]
         for outcome in outcomes:
-            for sink in sinks:
-                sink(outcome)
+            for write in writers:
+                write(outcome)
+            if page:
+                page.add(outcome)
             if isinstance(outcome, Failure):
                 failures.append(outcome)
-                click.echo(f"Not used: {outcome.error}", err=True)
+                click.echo(f"Not used: {one_line(outcome.error)}", err=True)
             else:
                 printer.add(outcome)
+                data.summary.add(outcome.trip, outcome.channels, outcome.notes)
+                if outcome.source.lower().endswith(".zip") or Path(outcome.source).is_dir():
+                    folders.add(outcome.trip)
+        data.summary.skip(skipped)
+        for each in data.summary.skipped:
+            if _might_be_a_trip(Path(each.path), folders):
+                for write in writers:
+                    write(each)
     if page and report:
-        page.save(report)
-    printer.finish(failures, list(map(str, files)))
+        page.save(report, data.summary.skipped)
+    printer.finish(failures, list(map(str, files)), data.facts())
+
+
+def _might_be_a_trip(skipped: Path, trip_folders: set[str]) -> bool:
+    """A table of trips needs no row for a hidden file, or for a judged trip's video."""
+    is_within = not trip_folders.isdisjoint([skipped.parent.name, skipped.parent.stem])
+    return not (is_within or skipped.name.startswith("."))

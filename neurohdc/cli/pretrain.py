@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from ._data import Data
 from ._output import json_option, print_json, progress_bar
 from ._paths import OutputFolder
 
@@ -16,12 +17,14 @@ _FILES = ("uah-all-noncommercial.npz", "uah-phone-noncommercial.npz")
 @json_option
 def command(dataset: Path, out: Path | None, as_json: bool) -> None:
     """Rebuild the packaged models from UAH-DriveSet."""
-    from ..data.reading import read_trips
     from ..models import pretrained
 
+    data = Data([dataset], {})
+    trips = data.read()
     with progress_bar("Training"):
-        paths = pretrained.rebuild(read_trips(dataset), out or pretrained.FOLDER)
+        paths = pretrained.rebuild(trips, out or pretrained.FOLDER)
     if as_json:
-        print_json({"models": list(map(str, paths)), "licence": pretrained.LICENCE})
+        print_json({"models": list(map(str, paths)), "licence": pretrained.LICENCE} | data.facts())
     else:
+        click.echo("\n".join(data.summary.lines()))
         click.echo(f"Wrote {' and '.join(map(str, paths))}\n{pretrained.LICENCE}")

@@ -56,7 +56,8 @@ def command(
     For a kind that NengoDL trains, also print F1 after each stage of the conversion to spikes.
     Exits with 1 if a vendor's simulator then differs from the fast backend.
     """
-    from ..data.labels import unify_labels
+    from ..data.conditioning import needed_channels
+    from ..evaluation.splits import count_once, held_out_fold
     from ..models.converted import ConvertedClassifier
     from ..models.network import SpikingNetwork
     from ..models.recipe import labelled_windows
@@ -66,13 +67,13 @@ def command(
             f"--test scores the stages of a conversion, and a {recipe.kind} model has none; "
             "use `neurohdc evaluate --test`"
         )
-    trips, test_trips = data.read(), []
-    if test:
-        both = unify_labels([*trips, *replace(data, paths=test).read()])
-        trips, test_trips = both[: len(trips)], both[len(trips) :]
+    trips = data.read(apart_from=test)
+    trips, test_trips, notes = count_once(trips, replace(data, paths=test).read() if test else ())
     framing = recipe.framing(trips)
-    cut = labelled_windows(framing, trips)
-    held_out = labelled_windows(framing, test_trips) if test else None
+    cut, held_out = labelled_windows(framing, [*trips, *test_trips]), None
+    if test:
+        fold = held_out_fold(cut, len(trips))
+        cut, held_out = cut[fold.train], cut[fold.test]
     with progress_bar("Training"):
         estimator = recipe.fit_estimator(cut)
         model = recipe.model(framing, cut, estimator)
@@ -88,6 +89,9 @@ def command(
         "trips": len(trips),
         "synthetic": model.synthetic,
         "layers": layers,
+        "channels": needed_channels(framing.features),
+        "notes": notes,
+        **data.facts(),
     }
     if isinstance(estimator, ConvertedClassifier):
         result["conversion"] = _conversion(estimator, cut, held_out, vendor_windows)
@@ -125,6 +129,9 @@ def _print(result: dict[str, Any]) -> None:
     trips = f"{result['trips']} {origin(result['synthetic'])} trips"
     click.echo(f"Trained a {result['kind']} model on {trips}.")
     click.echo(f"Classes: {', '.join(result['classes'])}")
+    click.echo(f"Channels used: {', '.join(result['channels'])}")
+    for note in result["notes"]:
+        click.echo(note)
     if result["layers"]:
         layers = ("{name} ({neurons} LIF)".format(**layer) for layer in result["layers"])
         click.echo(f"Layers: {', '.join(layers)}")

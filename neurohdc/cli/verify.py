@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ._backend import backend_options, target_option
+from ._backend import backend_options, load_spiking, target_option
 from ._data import Data, data_options
 from ._options import model_option
 from ._output import json_option, print_json, print_table, progress_bar
@@ -28,17 +28,16 @@ def command(
     Exits with 1 if any spike differs.
     """
     from ..evaluation.verification import verify
-    from ..models.model_file import SpikingModel
 
     if backend.name == "fast":
         raise click.UsageError("say what to compare with: --backend lava or --backend nengo-loihi")
-    model = SpikingModel.load(model_path)
+    model = load_spiking(model_path)
     graph = model.network.graph(target or backend.targets[0])
     spikes, _ = model.network.encode(model.framing.cut(data.read()).windows)
     with progress_bar(f"Running on {backend.name}") as progress:
         result = verify(graph, spikes, backend, progress)
     if as_json:
-        print_json(result.summary())
+        print_json(result.summary() | data.facts())
     else:
         print_table(
             ["layer", "spikes", "mismatches"],

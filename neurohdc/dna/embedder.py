@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from ..backends import Backend
+from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..data.windows import Windows
 from ..storage import State
-from .segments import Segmenting
 
 SIZE = 50
 """Values in the DNA of one segment."""

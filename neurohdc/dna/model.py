@@ -9,17 +9,17 @@ from typing import cast
 
 import numpy as np
 
-from ..backends import Backend, Progress, no_progress
+from ..backends import Backend, Progress, get_backend, no_progress
+from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..models.model_file import load_model_file, save_model_file
 from ..models.network import SpikingNetwork
 from ..storage import State
 from .detection import Background
-from .embedder import Embedder
+from .embedder import SIZE, Embedder
 from .mixture import Mixture
-from .segments import Segmenting, driving_seconds
+from .segments import LEAST_DRIVING_SECONDS, driving_seconds, is_parked
 
-LEAST_DRIVING_SECONDS = 60
 _TASK = "dna"
 
 
@@ -63,16 +63,27 @@ class DnaModel:
         target: str | None = None,
         progress: Progress = no_progress,
     ) -> list[TripDna]:
-        """The DNA of each trip. One under four minutes is a single, shorter segment."""
-        results = []
-        for first, cut in self.framing.batches(trips):
+        """The DNA of each trip. One under four minutes is a single, shorter segment.
+
+        A parked trip that lacks a channel has no segment.
+        """
+        parked = [is_parked(trip, self.framing.channels) for trip in trips]
+        moving = [trip for trip, stood in zip(trips, parked, strict=True) if not stood]
+        results, ran = [], get_backend(backend).name
+        for first, cut in self.framing.batches(moving):
             values, ran = self.embedder.embed(cut.windows, backend, target)
             columns = (values.astype(np.float32), cut.start, cut.end)
             parts = (np.split(column, np.flatnonzero(np.diff(cut.trip)) + 1) for column in columns)
             for index, (own, start, end) in enumerate(zip(*parts, strict=True), first):
-                results.append(TripDna(own, start, end, driving_seconds(trips[index]), ran))
-            progress(len(results), len(trips))
-        return results
+                results.append(TripDna(own, start, end, driving_seconds(moving[index]), ran))
+            progress(len(results), len(moving))
+        embedded, none = iter(results), np.empty((0, SIZE), np.float32)
+        return [
+            TripDna(none, none[:, 0], none[:, 0], driving_seconds(trip), ran)
+            if stood
+            else next(embedded)
+            for trip, stood in zip(trips, parked, strict=True)
+        ]
 
     def save(self, path: str | Path) -> None:
         """Write the model atomically."""

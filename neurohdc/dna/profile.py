@@ -86,10 +86,9 @@ class Profile:
         with self._locked():
             entries, outcomes = self._read(), []
             for trip, each in zip(trips, dna, strict=True):
-                sketch = self._sketch(trip)
                 if not each.is_long_enough:
                     outcomes.append(TOO_SHORT)
-                elif _find(entries, sketch) is not None:
+                elif _find(entries, sketch := self._sketch(trip)) is not None:
                     outcomes.append(KNOWN)
                 else:
                     outcomes.append(ADDED)
@@ -108,14 +107,15 @@ class Profile:
         entries = self._read()[-_LATEST_TRIPS:]
         dna = self.model.embed(trips) if dna is None else dna
         if len(entries) < FEWEST_TRIPS:
-            return [Verdict(trip.name, NOT_ENOUGH_TRIPS) for trip in trips]
+            roles = (NOT_ENOUGH_TRIPS if each.is_long_enough else TOO_SHORT for each in dna)
+            return [Verdict(trip.name, role) for trip, role in zip(trips, roles, strict=True)]
         detector = Detector(self.model.background, [entry.values for entry in entries])
         verdicts = []
         for trip, each in zip(trips, dna, strict=True):
-            known = _find(entries, self._sketch(trip))
             if not each.is_long_enough:
                 verdicts.append(Verdict(trip.name, TOO_SHORT))
                 continue
+            known = _find(entries, self._sketch(trip))
             new = known is None
             scores = detector.scores([each.values])[0] if new else detector.history_scores[known]
             role = PASSENGER if margins(scores, detector.thresholds, rule) > 0 else DRIVER

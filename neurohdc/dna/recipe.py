@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..backends import Progress, no_progress
+from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..errors import InputError
 from ..models.settings import check_choice, check_counts, check_positive
@@ -13,7 +14,7 @@ from .detection import Background
 from .embedder import SIZE, Fitted, Fleet
 from .inputs import Inputs
 from .model import DnaModel
-from .segments import HOP_SECONDS, SEGMENT_SECONDS, Segmenting
+from .segments import HOP_SECONDS, SEGMENT_SECONDS, without_parked
 
 KINDS = ("spiking", "cnn-lstm")
 LOSSES = ("softmax", "triplet")
@@ -66,6 +67,7 @@ class DnaRecipe:
 
     def train(self, trips: Sequence[Trip], progress: Progress = no_progress) -> DnaModel:
         """Fit the embedder and the background model on trips whose drivers are known."""
+        trips = without_parked(trips)
         return self.fit(self.framing(trips), trips, progress)
 
     def framing(self, trips: Sequence[Trip]) -> Segmenting:

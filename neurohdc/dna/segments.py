@@ -1,78 +1,31 @@
-"""From trips of any rate and length to 4-minute segments."""
+"""How long a segment is, and how much driving a trip holds."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..data.conditioning import needed_channels
-from ..data.framing import Framing, TripWindows
-from ..data.resample import covering_clock, longest_step, resample
 from ..data.trip import Trip
-from ..errors import InputError
+from .inputs import MOTION
 
 SEGMENT_SECONDS, HOP_SECONDS = 240.0, 60.0
-_SAMPLES_AT_ONCE = 2**19
-_SLOWEST_SHARE_OF_RATE = 0.8
+LEAST_DRIVING_SECONDS = 60
 _CRAWL = 1.0  # m/s
 
 
-@dataclass(frozen=True)
-class Segmenting(Framing):
-    """A `Framing` that takes shorter and faster recordings too."""
+def is_parked(trip: Trip, channels: Iterable[str]) -> bool:
+    """Whether it has too little driving, and so lacks a channel: a parked car has no heading."""
+    return driving_seconds(trip) < LEAST_DRIVING_SECONDS and not _held(trip) >= set(channels)
 
-    @property
-    def channels(self) -> list[str]:
-        return needed_channels(self.features)
 
-    def spans(self, trip: Trip) -> np.ndarray:
-        """Segments spread evenly over each stretch, about a hop apart.
+def without_parked(trips: Sequence[Trip]) -> list[Trip]:
+    """One such trip would otherwise take a channel from the whole fleet."""
+    driven = [_held(trip) for trip in trips if driving_seconds(trip) >= LEAST_DRIVING_SECONDS]
+    common = set(MOTION).intersection(*driven) if driven else ()
+    return [trip for trip in trips if not is_parked(trip, common)]
 
-        A shorter stretch is one segment, if it is at least half as long as the trip's longest.
-        """
-        bounds = trip.stretches
-        shortest = min(self.window_samples, np.diff(bounds).max()) / 2
-        spans = []
-        for start, stop in pairwise(bounds):
-            length = min(self.window_samples, stop - start)
-            if length >= shortest:
-                count = round((stop - start - length) / self.hop_samples) + 1
-                spans.append(np.linspace(start, stop - length, count, dtype=int)[:, None])
-                spans[-1] = spans[-1] + [0, length]
-        return np.concatenate(spans)
 
-    def cut(self, trips: Sequence[Trip]) -> TripWindows:
-        return super().cut([self.at_rate(trip) for trip in trips])
-
-    def batches(self, trips: Sequence[Trip]) -> Iterator[tuple[int, TripWindows]]:
-        """`cut` a few trips at a time, so that a fleet fits in memory; with the first's index."""
-        batch: list[Trip] = []
-        samples = 0
-        for done, trip in enumerate(trips, 1):
-            batch.append(trip)
-            samples += len(trip.time)
-            if samples >= _SAMPLES_AT_ONCE or done == len(trips):
-                yield done - len(batch), self.cut(batch)
-                batch, samples = [], 0
-
-    def at_rate(self, trip: Trip) -> Trip:
-        if np.isclose(trip.rate, self.rate):
-            return trip
-        if trip.rate < _SLOWEST_SHARE_OF_RATE * self.rate:
-            raise InputError(
-                f"{trip.name}: is sampled at {trip.rate:g} Hz, but the embedder needs "
-                f"{self.rate:g} Hz; train one on trips like this"
-            )
-        step = 1 / trip.rate
-        clock = covering_clock(trip.time, self.rate, longest_step(step), trip.name)
-        channels = {
-            name: resample(trip.time, trip.channels[name], clock, self.rate, step)
-            for name in self.channels
-            if name in trip.channels
-        }
-        changes = {"channels": channels, "sample_labels": None, "handled": None}
-        return replace(trip, rate=self.rate, time=clock, **changes)  # type: ignore[arg-type]
+def _held(trip: Trip) -> set[str]:
+    return {name for name, values in trip.channels.items() if np.isfinite(values).any()}
 
 
 def driving_seconds(trip: Trip) -> float:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..dna.cnn_lstm import CnnLstmEmbedder
 from ..dna.model import DnaModel
 from ..dna.recipe import DnaRecipe
-from ..dna.segments import Segmenting
 from ..dna.spiking import SpikingEmbedder
 from ..storage import State
 from .operations import code_workload, conditioning_operations, count_activity

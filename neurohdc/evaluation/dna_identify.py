@@ -7,13 +7,15 @@ from functools import partial
 import numpy as np
 
 from ..backends import Progress, no_progress
+from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..dna.likeness import directions, unit
 from ..dna.recipe import DnaRecipe, number_drivers
-from ..dna.segments import Segmenting
+from ..dna.segments import without_parked
 from ..errors import InputError
 from ..storage import State
 from .dna_costs import describe_run, train_and_count
+from .repeats import without_repeats
 
 _FOLDS = 10
 _PARTS_OF_AN_ONLY_TRIP = 5
@@ -52,6 +54,7 @@ class IdentifyEvaluation:
             "trip_accuracy": float(confusion.trace() / len(true)),
             "trips_right": int(confusion.trace()),
             "trips": len(true),
+            "baseline_trip_accuracy": float(confusion.sum(axis=1).max() / len(true)),
             "top_5_accuracy": float((ranking[:, :5] == true[:, None]).any(axis=1).mean()),
             "segment_accuracy": float(segments_right.mean()),
             **self.facts,
@@ -76,6 +79,9 @@ def evaluate_identification(
     is cut into five consecutive parts, which is an easier test; the summary names such drivers.
     """
     recipe = recipe or DnaRecipe()
+    driven = without_parked(trips)
+    parked = len(trips) - len(driven)
+    trips, repeated = without_repeats(driven)
     names, driver = number_drivers(trips, least=2)
     is_alone = np.bincount(driver) == 1
     trips = [
@@ -93,6 +99,8 @@ def evaluate_identification(
         progress(len(done), len(groups))
     facts = describe_run(recipe, framing, [fold.costs for fold in done]) | {
         "synthetic": any(trip.synthetic for trip in trips),
+        "trips_too_short": parked,
+        "repeated": repeated,
         "split_in_time": names[is_alone].tolist(),
     }
     return IdentifyEvaluation(done, facts)

@@ -12,15 +12,17 @@ from itertools import combinations
 import numpy as np
 
 from ..backends import Progress, no_progress
+from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..dna.detection import FEWEST_TRIPS, RULES, Background, Detector, margins
 from ..dna.model import LEAST_DRIVING_SECONDS
 from ..dna.recipe import DnaRecipe, number_drivers
-from ..dna.segments import Segmenting, driving_seconds
+from ..dna.segments import driving_seconds
 from ..errors import InputError
 from ..storage import State
 from .dna_costs import describe_run, train_and_count
 from .dna_leakage import measure_leakage
+from .repeats import without_repeats
 
 PASSENGER_SHARE = 0.2
 """Of the trips at test, for precision and accuracy."""
@@ -107,6 +109,7 @@ def evaluate_passengers(
     """
     recipe = recipe or DnaRecipe()
     number_drivers(trips, least=4)
+    trips, repeated = without_repeats(trips)
     usable = [trip for trip in trips if driving_seconds(trip) >= LEAST_DRIVING_SECONDS]
     counts = Counter(trip.driver for trip in usable)
     if max(counts.values(), default=0) <= FEWEST_TRIPS:
@@ -134,6 +137,7 @@ def evaluate_passengers(
         "users": len({trial.user for fold in done for trial in fold.trials}),
         "trips": len(usable),
         "trips_too_short": len(trips) - len(usable),
+        "repeated": repeated,
         "cars_are_shared": max(drivers_by_car.values(), default=0) > 1,
     }
     return PassengerEvaluation(done, facts)

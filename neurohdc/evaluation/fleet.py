@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -13,8 +13,10 @@ from typing import Any
 
 from ..backends import Backend, Progress, get_backend, no_progress
 from ..cluster import Workers
+from ..data.notes import Note
 from ..data.options import ReadOptions
-from ..data.reading import Paths, find_recordings, read_trips, survey
+from ..data.reading import Paths, read_trips, search_paths, survey
+from ..data.summary import Skipped
 from ..data.trip import Trip
 from ..errors import InputError, NeurohdcError
 from ..models.pretrained import SENSORS, pretrained
@@ -24,10 +26,17 @@ from ..storage import State, files_under
 from .records import Records
 from .trip_results import Failure, Judge, TripResult
 
+_RECORD_LAYOUT = 2
 _MOST_IN_A_TASK = 16
 _BYTES_IN_A_TASK = 2**25
 _TASKS_FOR_EACH_WORKER = 8
 _ASSUMED_CLUSTER_WORKERS = 16
+
+
+class Results(list[TripResult]):
+    """A list of results. ``skipped`` has the ``path`` and ``reason`` of each file without one."""
+
+    skipped: Sequence[Skipped] = ()
 
 
 def predict(
@@ -37,7 +46,7 @@ def predict(
     target: str | None = None,
     abstain: bool = True,
     **options: Any,
-) -> list[TripResult]:
+) -> Results:
     """The style of each trip in ``data``: paths, DataFrames or trips.
 
     Without a ``model`` or its path, each trip gets the packaged model that suits its channels,
@@ -51,8 +60,10 @@ def predict(
     """
     is_one = isinstance(data, Trip | str | Path) or hasattr(data, "columns")
     items = [data] if is_one else list(data)
-    trips = items if all(isinstance(item, Trip) for item in items) else read_trips(items, **options)
-    results = []
+    are_trips = all(isinstance(item, Trip) for item in items)
+    trips = items if are_trips else read_trips(items, **{"keep_repeats": True, **options})
+    results = Results()
+    results.skipped = getattr(data if are_trips else trips, "skipped", ())
     for outcome in _judge(model, backend, target, abstain)(trips, [""] * len(trips)):
         if isinstance(outcome, Failure):
             raise InputError(outcome.error)
@@ -70,6 +81,7 @@ def predict_fleet(
     keep: str | Path | None = None,
     detailed: int = 0,
     progress: Progress = no_progress,
+    on_skip: Callable[[Skipped], object] = lambda skipped: None,
     **options: Any,
 ) -> Generator[TripResult | Failure, None, None]:
     """Yield the outcome of each trip under ``paths``, in order, holding only a few at a time.
@@ -83,10 +95,15 @@ def predict_fleet(
         model or an argument has changed.
     detailed
         How many trips, from the first, get what a report draws.
+    on_skip
+        Called for each file that is not a recording.
     """
     workers, judge = workers or Workers(), _judge(model, backend, target, abstain)
     settings = asdict(ReadOptions(**options))
-    recordings = [path.absolute() if workers.scheduler else path for path in find_recordings(paths)]
+    found, others = search_paths(paths)
+    for other in others:
+        on_skip(other)
+    recordings = [path.absolute() if workers.scheduler else path for path in found]
     records = Records(keep) if keep is not None else None
     shared = _shared_key(judge, settings) if records else {}
     stamps, sizes = zip(*map(_stamp, recordings), strict=True) if recordings else ((), ())
@@ -113,6 +130,8 @@ def predict_fleet(
             if records and not state["unread"]:
                 records.store(key(index), state)
         progress(index + 1, len(recordings))
+        for stored in state["skipped"]:
+            on_skip(Skipped(*stored))
         yield from _outcomes(state, str(path), reused, names)
     next(fresh, None)  # lets the workers go
 
@@ -140,6 +159,7 @@ def _shared_key(judge: Judge, settings: State) -> State:
     return {
         "models": [model.digest() for model in models],
         "backend": [judge.backend.name, repr(getattr(judge.backend, "hardware", None))],
+        "layout": _RECORD_LAYOUT,
         "target": judge.target,
         "abstain": judge.abstain,
         "options": settings,
@@ -183,19 +203,24 @@ def _batches(
 def _predict_batch(
     judge: Judge, options: State, progress: Progress, task: tuple[list[Path], int]
 ) -> list[State]:
-    """For each recording its ``outcomes``, and the messages for what is ``unread``."""
+    """For each recording its ``outcomes``, messages on what is ``unread``, and the ``skipped``."""
     paths, detailed = task
     read = [_read(path, options) for path in paths]
     trips = [trip for own, _ in read for trip in own]
     sources = [str(path) for path, (own, _) in zip(paths, read, strict=True) for _ in own]
     outcomes = iter(judge(trips, sources, detailed, progress))
-    return [
-        {"outcomes": [vars(next(outcomes)) for _ in own], "unread": errors} for own, errors in read
-    ]
+    return [{"outcomes": [_stored(next(outcomes)) for _ in own], **rest} for own, rest in read]
 
 
-def _read(path: Path, options: State) -> tuple[list[Trip], list[str]]:
-    trips, errors = [], []
+def _stored(outcome: TripResult | Failure) -> State:
+    if isinstance(outcome, Failure):
+        return vars(outcome)
+    notes = (note if isinstance(note, Note) else Note(note) for note in outcome.notes)
+    return vars(outcome) | {"notes": [[str(note), note.kind, note.subjects] for note in notes]}
+
+
+def _read(path: Path, options: State) -> tuple[list[Trip], State]:
+    trips, errors, skipped = [], [], []
     try:
         for found in survey(path, **options):
             if isinstance(found, Trip):
@@ -203,11 +228,13 @@ def _read(path: Path, options: State) -> tuple[list[Trip], list[str]]:
             elif found.failed:
                 inside = found.reason.startswith(found.path)
                 errors.append(found.reason if inside else f"{found.path}: {found.reason}")
+            else:
+                skipped.append(found)
     except NeurohdcError as error:
         errors.append(str(error))
     except Exception as error:  # whatever one file does to a reader must not cost the others
         errors.append(f"{path}: cannot be read ({type(error).__name__}: {error})")
-    return trips, errors
+    return trips, {"unread": errors, "skipped": skipped}
 
 
 def _outcomes(
@@ -227,7 +254,8 @@ def _outcomes(
             trip=result.trip if count == 1 else f"{result.trip} ({count})",
             source=source,
             classes=tuple(result.classes),
-            notes=tuple(result.notes),
+            notes=tuple(Note(*note) for note in stored["notes"]),
+            channels=tuple(result.channels),
             windows=[Decision(*window) for window in result.windows],
             reused=reused,
         )

@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, f1_score
+from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
 
 from ..backends import Backend, Progress, get_backend, no_progress
+from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
-from ..data.labels import unify_labels
 from ..data.trip import Trip
 from ..errors import InputError
 from ..models.network import SpikingNetwork
@@ -18,11 +18,29 @@ from ..models.recipe import Recipe, labelled_windows
 from ..models.style import Prediction, StyleModel
 from ..storage import State
 from .operations import LayerActivity, count_activity
-from .splits import Fold, make_folds, strictest_split
+from .repeats import Repeats
+from .splits import (
+    Fold,
+    class_notes,
+    count_once,
+    held_out_fold,
+    make_folds,
+    strictest_split,
+)
+
+_HALVINGS, _FEWEST_SAMPLES = 3, 8  # of a default window that is too long to split by time
 
 
 def weighted_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
     return float(f1_score(truth, predicted, average="weighted", zero_division=0))
+
+
+def _scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    return {
+        "f1": weighted_f1(truth, predicted),
+        "macro_f1": float(f1_score(truth, predicted, average="macro", zero_division=0)),
+        "accuracy": float(np.mean(truth == predicted)),
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +61,11 @@ class FoldResult:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Scores pooled over the test windows of all folds."""
+    """Scores pooled over the test windows of all folds. ``notes`` say how the split was made."""
 
     split: str
     folds: list[FoldResult]
+    notes: Sequence[str] = ()
 
     @property
     def truth(self) -> np.ndarray:
@@ -72,14 +91,17 @@ class Evaluation:
 
     @property
     def trips_right(self) -> list[bool]:
-        """For each trip in each fold, whether its label is the commonest of its test windows'."""
-        right = []
-        for fold in self.folds:
-            cut = fold.prediction.cut
-            for trip, label in fold.prediction.trip_labels.items():
-                names, counts = np.unique(cut.labels[cut.trip == trip], return_counts=True)
-                right.append(bool(label == names[counts.argmax()]))
-        return right
+        """For each trip in each fold, whether its label is right.
+
+        Empty where labels change within a trip, which then has no one right label.
+        """
+        truth: dict[int, str] = {}
+        for cut in (fold.prediction.cut for fold in self.folds):
+            for trip, label in zip(cut.trip.tolist(), cut.labels.tolist(), strict=True):
+                if truth.setdefault(trip, label) != label:
+                    return []
+        given = (pair for fold in self.folds for pair in fold.prediction.trip_labels.items())
+        return [label == truth[trip] for trip, label in given]
 
     @property
     def synops_per_second(self) -> float | None:
@@ -91,19 +113,25 @@ class Evaluation:
         """The scores, and what they were measured on, as plain data."""
         truth, predicted, right = self.truth, self.predicted, self.trips_right
         classes, first, kept = np.union1d(truth, predicted), self.folds[0], self.judged
+        columns = precision_recall_fscore_support(truth, predicted, labels=classes, zero_division=0)
+        commonest = str(classes[columns[-1].argmax()])
+        keys = ("class", "precision", "recall", "f1", "windows")
+        rows = zip(*(column.tolist() for column in (classes, *columns)), strict=True)
         return {
-            "f1": self.f1,
-            "macro_f1": float(f1_score(truth, predicted, average="macro", zero_division=0)),
-            "accuracy": float(np.mean(truth == predicted)),
-            "trip_accuracy": float(np.mean(right)),
+            **_scores(truth, predicted),
+            "per_class": [dict(zip(keys, row, strict=True)) for row in rows],
+            "baseline": {"class": commonest, **_scores(truth, np.full(len(truth), commonest))},
+            "trip_accuracy": float(np.mean(right)) if right else None,
             "synops_per_second": self.synops_per_second,
             "coverage": self.coverage,
             "covered_f1": weighted_f1(truth[kept], predicted[kept]) if kept.any() else None,
-            "trips_right": sum(right),
-            "trips": len(right),
+            "trips_right": sum(right) if right else None,
+            "trips": len(right) or None,
             "windows": len(truth),
             "window": first.model.framing.window,
+            "channels": needed_channels(first.model.framing.features),
             "split": self.split,
+            "notes": list(self.notes),
             "kind": first.model.kind,
             "backend": first.prediction.backend,
             "synthetic": any(trip.synthetic for trip in first.prediction.cut.trips),
@@ -133,21 +161,34 @@ def evaluate(
 ) -> Evaluation:
     """Cross-validate ``recipe`` on ``trips``, or train on them and score on ``test``.
 
-    The default split is the strictest that the trips allow. A spiking model is scored as its
-    compiled integer network. ``map_folds=Workers(...).map`` spreads the folds over processes or
-    a cluster.
+    The default split is the strictest that the trips allow. A repeated recording counts once, and
+    what is tested is never trained on. A spiking model is scored as its compiled integer network.
+    ``map_folds=Workers(...).map`` spreads the folds over processes or a cluster.
     """
     recipe = recipe or Recipe()
+    if test and split:
+        raise InputError("give either test data or a split, not both")
+    trips, test, notes = count_once(trips, test or ())
     framing = recipe.framing(trips)
-    cut = labelled_windows(framing, unify_labels([*trips, *test]) if test else trips)
+    cut = labelled_windows(framing, [*trips, *test])
+    repeats = Repeats.among(cut.trips)
     if test:
-        if split:
-            raise InputError("give either test data or a split, not both")
-        split, held = "test", cut.trip >= len(trips)
-        folds = [Fold("test", np.flatnonzero(~held), np.flatnonzero(held))]
+        split, folds = "test", [held_out_fold(cut, len(trips), repeats)]
     else:
-        split = split or strictest_split(cut)
-        folds = make_folds(cut, split, recipe.seed)
+        if not split:
+            split = strictest_split(cut, repeats)
+            notes += _why_not_stricter(cut, split)
+        folds = make_folds(cut, split, recipe.seed, repeats)
+    if split == "time" and recipe.window is None and not _trains_on_enough(cut, folds):
+        shorter = _with_shorter_window(recipe, trips, framing, repeats)
+        if shorter:
+            notes.append(
+                f"The window is {shorter[0].window:g} s, since with the usual {framing.window:g} s "
+                "a class is too brief for both sides of each fold. Give `train` that --window."
+            )
+            framing, cut, folds = shorter
+    if repeats.origin is not None and split != "random":
+        notes.append("Some stretches occur twice. None is on both sides of a fold.")
     _check_classes(cut, folds)
 
     results: list[FoldResult] = []
@@ -158,7 +199,45 @@ def evaluate(
     for fold, result in zip(folds, map_folds(work, folds), strict=True):
         results.append(replace(result, prediction=replace(result.prediction, cut=cut[fold.test])))
         progress(len(results), len(folds))
-    return Evaluation(split, results)
+    return Evaluation(split, results, notes + class_notes(cut, folds))
+
+
+def _why_not_stricter(cut: TripWindows, split: str) -> list[str]:
+    drivers = set(cut.drivers)
+    if split == "time" and len(set(cut.trip)) > 1:
+        unit = "trip"
+    elif split != "driver" and len(drivers) > 1 and "" not in drivers:
+        unit = "driver"
+    else:
+        return []
+    return [
+        f"Too few {unit}s have each class for a split by {unit}. So a {unit} is on both sides, and "
+        f"recognising the {unit} may raise these scores."
+    ]
+
+
+def _trains_on_enough(cut: TripWindows, folds: list[Fold]) -> bool:
+    """Whether each fold keeps half of each class for training, once overlaps are dropped."""
+    label = np.unique(cut.labels, return_inverse=True)[1]
+    sizes = np.bincount(label)
+    return all(
+        (2 * np.bincount(label[f.train], minlength=len(sizes)) >= sizes).all() for f in folds
+    )
+
+
+def _with_shorter_window(
+    recipe: Recipe, trips: Sequence[Trip], usual: Framing, repeats: Repeats
+) -> tuple[Framing, TripWindows, list[Fold]] | None:
+    """A window with which each block of time trains on enough of every class, if there is one."""
+    for halvings in range(1, _HALVINGS + 1):
+        if usual.window_samples >> halvings < _FEWEST_SAMPLES:
+            break
+        framing = replace(recipe, window=usual.window / 2**halvings).framing(trips)
+        cut = labelled_windows(framing, trips)
+        folds = make_folds(cut, "time", repeats=repeats)
+        if _trains_on_enough(cut, folds):
+            return framing, cut, folds
+    return None
 
 
 def score_fold(

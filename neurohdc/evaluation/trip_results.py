@@ -45,6 +45,8 @@ class TripResult:
         What a report draws: ``signals`` and ``evidence``.
     reused
         Whether an earlier run computed it.
+    channels
+        Those that were read.
     """
 
     trip: str
@@ -64,6 +66,7 @@ class TripResult:
     stepping_seconds: float = field(default=0.0, repr=False)
     details: State | None = field(default=None, repr=False)
     reused: bool = False
+    channels: Sequence[str] = field(default=(), repr=False)
 
     @property
     def coverage(self) -> float:
@@ -116,6 +119,7 @@ class Judge:
                 synthetic=trip.synthetic or model.synthetic,
                 notes=trip.notes,
                 details=details,
+                channels=tuple(trip.channels),
                 **verdict,
             )
 

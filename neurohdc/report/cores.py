@@ -88,7 +88,7 @@ def core_table(fit: Fit) -> Table:
             for resource in _RESOURCES
         ]
         span = f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 else str(numbers[0])
-        table.add_row(span, Text(fit.graph.layers[cores[0].layer].name), *cells)
+        table.add_row(span, Text(repr(fit.graph.layers[cores[0].layer].name)[1:-1]), *cells)
     return table
 
 

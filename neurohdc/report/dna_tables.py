@@ -5,6 +5,7 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..data.summary import some
 from ..data.trip import Trip
 from ..dna.embedder import SIZE
 from ..dna.inputs import MOTION
@@ -95,6 +96,11 @@ def remarks(summary: State) -> list[str]:
             f"Trips left out, with under {LEAST_DRIVING_SECONDS} s of driving: "
             f"{summary['trips_too_short']}."
         )
+    if summary.get("repeated"):
+        found.append(f"Left out, since other trips repeat them: {some(summary['repeated'], 5)}.")
+    if "baseline_trip_accuracy" in summary:
+        share = summary["baseline_trip_accuracy"]
+        found.append(f"Always naming the commonest driver gets {share:.1%} of the trips right.")
     if not summary.get("cars_are_shared"):
         found.append("Unless these drivers share cars, driver and car are confounded.")
     leakage = summary.get("leakage", {})

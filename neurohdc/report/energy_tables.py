@@ -79,7 +79,9 @@ def scores(models: Sequence[State]) -> Table:
     columns: dict[str, Callable[[State], str]] = {
         "F1": lambda model: f"{model['scores']['f1']:.3f}",
         "Macro F1": lambda model: f"{model['scores']['macro_f1']:.3f}",
-        "Trips right": lambda model: "{trips_right} of {trips}".format(**model["scores"]),
+        "Trips right": lambda model: (
+            "{trips_right} of {trips}".format(**model["scores"]) if model["scores"]["trips"] else ""
+        ),
         "Decisions": lambda model: f"{model['scores']['windows']:,}",
         "Inputs": lambda model: str(model["inputs"]),
         "Ran on": lambda model: model["scores"]["backend"],

@@ -41,6 +41,12 @@ class Page:
     def bullets(self, items: Iterable[str]) -> None:
         self._blocks.append(f"<ul>{_tags('li', items)}</ul>")
 
+    def reading(self, lines: Sequence[str]) -> None:
+        """A section on what was read, guessed and skipped, if anything was."""
+        if lines:
+            self.heading("What was read")
+            self.bullets(lines)
+
     def table(
         self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = ""
     ) -> None:

@@ -9,10 +9,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from ..data.summary import Skipped
 from ..evaluation.trip_results import Failure, TripResult
 from ..storage import as_text, atomic_write
 
-Writer = Callable[[TripResult | Failure], None]
+Writer = Callable[[TripResult | Failure | Skipped], None]
 
 
 class Segment(NamedTuple):
@@ -71,7 +72,7 @@ def percent(share: float | None) -> str:
 
 @contextmanager
 def windows_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
-    """Yield a function that adds a row for each window of a trip. A trip with none gets one row."""
+    """Yield a function that adds a row for each window of a trip, or one row with a ``reason``."""
     header = ["start", "end", "label", "confidence", "reason", *(f"p_{name}" for name in classes)]
 
     def rows(result: TripResult) -> Iterator[list[object]]:
@@ -86,7 +87,7 @@ def windows_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
 
 @contextmanager
 def trips_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
-    """Yield a function that adds a row for a trip, or for a failure."""
+    """Yield a function that adds a row for a trip, a failure or a skipped file."""
     header = ["seconds", "label", "confidence", "reason", "coverage"]
     header += [*(f"share_{name}" for name in classes), "error"]
 
@@ -107,12 +108,15 @@ def _csv(
         writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
         writer.writerow(["trip", "source", "model", *map(as_text, header)])
 
-        def write(outcome: TripResult | Failure) -> None:
+        def write(outcome: TripResult | Failure | Skipped) -> None:
             if isinstance(outcome, TripResult):
                 first = [as_text(cell) for cell in (outcome.trip, outcome.source, outcome.model)]
                 writer.writerows([*first, *map(as_text, row)] for row in rows(outcome))
-            elif header[-1] == "error":
-                cells = [None, outcome.source, *(None for _ in header), outcome.error]
-                writer.writerow(map(as_text, cells))
+                return
+            if isinstance(outcome, Skipped):
+                outcome = Failure(outcome.path, f"skipped: {outcome.reason}")
+            why = "error" if "error" in header else "reason"
+            cells = (outcome.error if name == why else None for name in header)
+            writer.writerow(map(as_text, [None, outcome.source, None, *cells]))
 
         yield write

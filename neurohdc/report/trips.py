@@ -1,6 +1,7 @@
 """A page about trips: style and confidence over time, the signals, and what drove each decision."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..data.reading import Paths
+from ..data.summary import ReadSummary, Skipped
 from ..evaluation.fleet import predict_fleet, require_a_result
 from ..evaluation.trip_results import Failure, TripResult
 from ..storage import State
@@ -38,6 +40,7 @@ class TripReport:
         self._detailed: list[TripResult] = []
         self._remarks: dict[str, None] = {}
         self._trips = self._failures = 0
+        self._read = ReadSummary()
 
     def add(self, outcome: TripResult | Failure) -> None:
         if isinstance(outcome, Failure):
@@ -45,6 +48,7 @@ class TripReport:
             self._errors += [outcome.error][: _MOST_ROWS - len(self._errors)]
             return
         self._trips += 1
+        self._read.add(outcome.trip, outcome.channels, outcome.notes)
         if self._trips <= _MOST_ROWS:
             label = f"{outcome.label}: {outcome.reason}" if outcome.reason else outcome.label
             shares = percent(outcome.confidence), percent(outcome.coverage)
@@ -53,7 +57,7 @@ class TripReport:
             self._detailed.append(outcome)
         self._remarks |= dict.fromkeys(remarks(outcome))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, skipped: Sequence[Skipped] = ()) -> None:
         alone = self._trips == len(self._detailed) == 1
         page = Page(self._detailed[0].trip if alone else f"{self._trips:,} trips")
         if not alone:
@@ -70,6 +74,10 @@ class TripReport:
         if self._errors:
             page.heading(f"Not used ({self._failures:,})")
             page.bullets(self._errors)
+        if skipped:
+            page.heading(f"Skipped files ({len(skipped):,})")
+            page.bullets(f"{each.path}: {each.reason}" for each in skipped[:_MOST_ROWS])
+        page.reading(self._read.lines() * (not alone))
         page.heading("About these results")
         page.bullets(self._remarks)
         page.save(path)
@@ -78,9 +86,11 @@ class TripReport:
 def write_report(paths: Paths, out: str | Path, **options: Any) -> None:
     """Predict the trips under ``paths``, and write their page. See `predict_fleet` for options."""
     report = TripReport()
-    for outcome in require_a_result(predict_fleet(paths, detailed=TRIPS_DRAWN, **options)):
+    skipped: list[Skipped] = []
+    fleet = predict_fleet(paths, detailed=TRIPS_DRAWN, on_skip=skipped.append, **options)
+    for outcome in require_a_result(fleet):
         report.add(outcome)
-    report.save(out)
+    report.save(out, skipped)
 
 
 def _add_trip(page: Page, result: TripResult) -> None:

@@ -5,7 +5,7 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.trips import with_channels
 
-from neurohdc import Recipe, Trip, evaluate
+from neurohdc import Recipe, Trip, evaluate, synthetic_trips
 
 SMALL = "--set", "n_neurons=64"
 
@@ -22,13 +22,19 @@ def test_scores_on_unseen_drivers(trips_folder):
 
 
 def test_every_window_is_scored_and_coverage_is_apart(trips):
-    parked = [with_channels(trip, speed=lambda speed: 0 * speed) for trip in trips[:2]]
+    others = synthetic_trips(drivers=1, minutes=2.5, seed=9)
+    parked = [with_channels(trip, speed=lambda speed: 0 * speed) for trip in others[:2]]
     shouting = [replace(trip, label=trip.label.upper()) for trip in trips[:6]]
     recipe = Recipe(params={"n_neurons": 64})
-    scores = evaluate(trips, recipe, test=[*shouting, *parked]).summary()
-    assert (scores["windows"], scores["coverage"]) == (80, 0.75)
+    scores = evaluate(trips[6:], recipe, test=[*shouting, *parked]).summary()
+    driving = evaluate(trips[6:], recipe, test=trips[:6]).summary()
+    assert driving["coverage"] > 0.5
+    assert (scores["windows"], scores["coverage"]) == (
+        80,
+        pytest.approx(0.75 * driving["coverage"]),
+    )
     assert scores["classes"] == ["aggressive", "drowsy", "normal"]
-    assert scores["covered_f1"] == evaluate(trips, recipe, test=trips[:6]).f1
+    assert scores["covered_f1"] == driving["covered_f1"]
 
 
 def test_a_split_that_the_data_does_not_allow_is_refused(trips_folder):

@@ -1,13 +1,15 @@
 import csv
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 from support.cli import refusal, run, run_json
+from support.trips import only_rows, with_channels
 
 from neurohdc.cli._driver_dna import demo_dna
 from neurohdc.dna.detection import RULES
 from neurohdc.dna.inputs import MOTION
-from neurohdc.dna.recipe import KINDS, LOSSES
+from neurohdc.dna.recipe import KINDS, LOSSES, DnaRecipe
 
 NASTY = "=<b>$x$"
 
@@ -108,3 +110,44 @@ def test_the_embedder_fits_and_verifies_like_a_style_model(fleet, dna_model_path
     data = write_table(fleet[:1], tmp_path / "trip.csv")
     result = run_json("verify", data, "--model", dna_model_path, "--backend", "lava")
     assert (result["steps"], result["mismatches"]) == (3000, 0)
+
+
+def test_a_parked_trip_costs_only_itself(fleet, dna_model_path, tmp_path):
+    for number, trip in enumerate(fleet[:6]):
+        write_table([trip], tmp_path / f"{number}.csv")
+    parked = pd.DataFrame({"time": range(300), "speed (m/s)": 0.0, "heading (deg)": None})
+    parked.to_csv(tmp_path / "parked.csv", index=False)
+    data = tmp_path, "--model", dna_model_path
+    user = *data, "--profiles", tmp_path / "profiles", "--user", "ann"
+    outcomes = [each["outcome"] for each in run_json("dna", "enroll", *user)["trips"]]
+    assert outcomes == ["added"] * 6 + ["too little driving"]
+    roles = [each["role"] for each in run_json("dna", "classify", *user)["trips"]]
+    assert [role == "too little driving" for role in roles] == [False] * 6 + [True]
+    assert run("dna", "embed", *data).stdout.count("too little driving") == 1
+
+
+def test_a_parked_trip_takes_no_channel_from_training(fleet):
+    parked = with_channels(fleet[2], speed=lambda speed: 0 * speed, yaw_rate=None)
+    model = DnaRecipe(neurons=64).train([*fleet[:2], parked, *fleet[8:10]])
+    assert set(model.framing.channels) == set(MOTION)
+
+
+def test_a_private_profile_stays_private(fleet, dna_model_path, tmp_path):
+    user = "--model", dna_model_path, "--profiles", tmp_path, "--user", "ann"
+    run_json("dna", "enroll", write_table(fleet[:1], tmp_path / "a.csv"), *user)
+    (tmp_path / "ann.npz").chmod(0o600)
+    more = run_json("dna", "enroll", write_table(fleet[1:2], tmp_path / "b.csv"), *user)
+    assert (more["history"], (tmp_path / "ann.npz").stat().st_mode & 0o777) == (2, 0o600)
+
+
+def test_a_short_trip_is_deployed_as_it_is_embedded(fleet, dna_model_path, tmp_path):
+    short = write_table([only_rows(fleet[0], slice(1200))], tmp_path / "short.csv")
+    result = run_json("deploy", short, "--model", dna_model_path, "--out", tmp_path / "out")
+    assert result["data_seconds"] == 120
+
+
+def test_a_repeated_trip_is_not_scored_against_itself(fleet, tmp_path):
+    trips = [*fleet[:2], *fleet[8:10], replace(only_rows(fleet[0], slice(500, 2500)), name="again")]
+    table = write_table(trips, tmp_path / "fleet.csv")
+    scores = run_json("dna", "evaluate", table, "--task", "identify", "--neurons", 64)
+    assert (scores["trips"], len(scores["repeated"])) == (4, 1)
