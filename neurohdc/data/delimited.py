@@ -15,8 +15,9 @@ import pyarrow.csv
 from ..errors import InputError
 from .files import Entry, decode, open_file, reading
 from .notes import Note
+from .numerals import looks_like_unit
 from .text import Text, in_memory
-from .units import is_unit
+from .units import split_header
 
 MAX_COLUMNS = 5000
 _HEAD_BYTES = 1 << 18
@@ -121,10 +122,19 @@ def _find_header(rows: list[list[str]], least_width: int) -> tuple[list[str], in
     headers[0] = headers[0].lstrip("# ")
     units = [cell.strip("()[]") for cell in rows[header + 1]]
     has_number = any(re.match(r"[-+.]?\d", cell) for cell in units)
-    if not has_number and len(units) == width and any(map(is_unit, units)):
-        pairs = zip(headers, units, strict=True)
-        return [f"{name} ({unit})" if unit else name for name, unit in pairs], header + 2
+    if not has_number and width - 1 <= len(units) <= width and _are_units(units):
+        pairs = zip(headers, [*units, ""], strict=False)
+        return [_with_unit(name, unit) for name, unit in pairs], header + 2
     return headers, header + 1
+
+
+def _are_units(cells: list[str]) -> bool:
+    """A dash stands for no unit."""
+    return any(map(looks_like_unit, cells)) or {*cells} - {""} == {"-"}
+
+
+def _with_unit(header: str, unit: str) -> str:
+    return header if unit in ("", "-") or split_header(header)[1] else f"{header} ({unit})"
 
 
 def _used_width(row: list[str]) -> int:

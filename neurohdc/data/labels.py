@@ -19,14 +19,14 @@ def tidy(text: str) -> str:
     return "" if text.lower() in _NO_LABEL else re.sub(r"^(-?\d+)[.,]0$", r"\1", text)
 
 
-def _key(text: str) -> str:
+def label_key(text: str) -> str:
     return unicodedata.normalize("NFKC", tidy(text)).casefold().removesuffix(".")
 
 
 def are_distinct(texts: Iterable[str]) -> bool:
     """No two different texts would be taken for one."""
     different = set(texts)
-    return len({_key(text) for text in different}) == len(different)
+    return len({label_key(text) for text in different}) == len(different)
 
 
 def spellings(counted: Iterable[tuple[str, int]]) -> dict[str, str]:
@@ -36,8 +36,8 @@ def spellings(counted: Iterable[tuple[str, int]]) -> dict[str, str]:
         counts[text] += count
     chosen: dict[str, str] = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text.swapcase())):
-        chosen.setdefault(_key(text), tidy(text))
-    return {text: chosen[_key(text)] for text in counts}
+        chosen.setdefault(label_key(text), tidy(text))
+    return {text: chosen[label_key(text)] for text in counts}
 
 
 def unify_labels(trips: Sequence[Trip]) -> list[Trip]:

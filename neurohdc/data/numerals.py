@@ -24,7 +24,7 @@ _GROUPS = r"[1-9]\d{0,2}(%s\d{3})+"
 _THOUSANDS = rf"^[-+]?{_GROUPS}$"
 _THOUSANDS_OR_LESS = rf"^[-+]?(\d{{1,3}}|{_GROUPS})$"
 _SPACE = r"[ '’\x{a0}\x{202f}]"
-_WITH_UNIT = re.compile(r"([-+−]?\d(?:[\d.,]*\d)?)(\s?)((?:[^\W\d]|[%°])[^\s,;()\[\]]{0,9})")
+_WITH_UNIT = re.compile(r"[-+−]?\d(?:[\d.,]*\d)?\s?((?:[^\W\d]|[%°])[^\s,;()\[\]]{0,9})")
 # Any other letters after a number may as well make it a name, such as "3a" or "2nd".
 _OTHER_UNITS = re.compile(r"(?i)%|°[cf]?|rpm|k?pa|bar|psi|km|hz|bpm|[a-z]{1,3}/[a-z]{1,3}")
 
@@ -42,7 +42,11 @@ def unit_in_cells(cells: Iterable[str]) -> str | None:
     """
     first = next((cell for cell in cells if not re.match(_NO_VALUE, cell)), "")
     match = _WITH_UNIT.fullmatch(first)
-    return match[3] if match and (is_unit(match[3]) or _OTHER_UNITS.fullmatch(match[3])) else None
+    return match[1] if match and looks_like_unit(match[1]) else None
+
+
+def looks_like_unit(text: str) -> bool:
+    return is_unit(text) or bool(_OTHER_UNITS.fullmatch(text))
 
 
 def without_unit(cells: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
@@ -58,10 +62,11 @@ def parse_numbers(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArra
     plain = None if decimal_comma else _cast(cells)
     if plain is not None:
         return _cast(pc.replace_substring(cells, ".", "")) if _in_thousands(cells, ".") else plain
+    cells = pc.utf8_trim_whitespace(cells)
     text = _with_decimal_points(cells, decimal_comma)
     if (plain := _cast(text)) is not None:
         return plain
-    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
+    text = pc.replace_substring(text, "−", "-")
     text = pc.replace_substring_regex(text, "(?i)^true$", "1")
     text = pc.replace_substring_regex(text, "(?i)^false$", "0")
     is_number = matches(text, _NUMBER)
@@ -78,7 +83,7 @@ def parse_numbers(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArra
 def may_be_thousands(cells: pa.ChunkedArray) -> bool:
     """Every number is spelled like 1.234."""
     pattern = _THOUSANDS % r"\."
-    parts = (part.drop_null() for part in (cells[:SAMPLE_ROWS], cells))
+    parts = (pc.utf8_trim_whitespace(part.drop_null()) for part in (cells[:SAMPLE_ROWS], cells))
     return cells.null_count < len(cells) and all(matches(part, pattern).all() for part in parts)
 
 

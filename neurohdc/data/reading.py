@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -124,16 +125,28 @@ class _Originals:
 
     def __init__(self) -> None:
         self._paths: dict[bytes, str] = {}
+        self._first: _Read | None = None
 
     def of(self, read: _Read) -> str | None:
         """The path of an earlier recording that holds the same."""
-        digest = hashlib.sha256()
-        for trip in read.trips:
-            digest.update(repr((trip.label, trip.driver, trip.rate, list(trip.channels))).encode())
-            for values in (trip.sample_labels, *trip.channels.values()):
-                digest.update(b"" if values is None else np.ascontiguousarray(values).data)
-        original = self._paths.setdefault(digest.digest(), read.path)
+        if self._first is None:  # most often it stays alone, and needs no digest
+            self._first = read
+            return None
+        if not self._paths:
+            self._paths[_digest(self._first.trips)] = self._first.path
+        original = self._paths.setdefault(_digest(read.trips), read.path)
         return None if original == read.path else original
+
+
+def _digest(trips: list[Trip]) -> bytes:
+    digest = hashlib.sha256()
+    for trip in trips:
+        digest.update(repr((trip.label, trip.driver, trip.rate, list(trip.channels))).encode())
+        for values in (trip.sample_labels, *trip.channels.values()):
+            if values is not None:  # a checksum is many times quicker than SHA-256
+                digest.update(zlib.crc32(np.ascontiguousarray(values).data).to_bytes(4, "big"))
+                digest.update(values[:: len(values) // 16 + 1].tobytes())
+    return digest.digest()
 
 
 def _without(results: list[Found | Skipped], test: Paths) -> list[Found | Skipped]:

@@ -1,12 +1,13 @@
 """The .ts format of the UEA and UCR archives, as aeon and sktime write it."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from .files import Entry, decode, open_file, plain_name
-from .labels import are_distinct, spellings
+from .labels import are_distinct, label_key, spellings
 from .trip import Trip
 
 _MAX_FILE_BYTES = 2 << 30
@@ -55,7 +56,8 @@ def _parse(file: Entry) -> tuple[list[np.ndarray], list[str]]:
             raise InputError(f"{file}: has {what}, which are not supported in .ts files")
     labelled, *classes = tags.get("@classlabel") or ["false"]
     exact = not are_distinct(classes)  # the file tells "a" from "A"
-    allowed = set(classes if exact else map(str.lower, classes))
+    spelling = str if exact else cache(label_key)
+    allowed = set(map(spelling, classes))
 
     cases: list[np.ndarray] = []
     labels = []
@@ -65,9 +67,7 @@ def _parse(file: Entry) -> tuple[list[np.ndarray], list[str]]:
         parts = line.strip().rstrip(":").split(":")
         if labelled == "true":
             labels.append(parts.pop().strip())
-            if not parts or (
-                classes and (labels[-1] if exact else labels[-1].lower()) not in allowed
-            ):
+            if not parts or (classes and spelling(labels[-1]) not in allowed):
                 raise InputError(
                     f"{file}: line {number} does not end in one of the labels of @classLabel; "
                     "the file is cut short or garbled"

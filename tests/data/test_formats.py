@@ -145,6 +145,7 @@ def test_a_stray_file_is_named_and_does_not_stop_the_others(frame, tmp_path):
     [
         ("950|980|1.010|1.040", [950, 980, 1010, 1040]),
         ("-|951|987|1.013", [np.nan, 951, 987, 1013]),
+        (" 950| 980| 1.010", [950, 980, 1010]),
         ("950|980|1,010|12,040", [950, 980, 1010, 12040]),
         ("980,5|1.010,25|1.200", [980.5, 1010.25, 1200]),
         ("980.5|1,010.25|1,200", [980.5, 1010.25, 1200]),
@@ -180,6 +181,12 @@ def test_units_in_cells(tmp_path):
         read_text(tmp_path, content.replace("MPH", "km/h"))
     with pytest.raises(InputError, match="column SPEED"):
         read_text(tmp_path, content.replace("SPEED", "SPEED (m/s)"))
+
+
+@pytest.mark.parametrize("units", ["-,-,-,", "s,km/h,%,-", ",,%,"])
+def test_a_row_of_units_may_hold_dashes(tmp_path, units):
+    trip = read_text(tmp_path, f"time,speed (km/h),load,driver\n{units}\n0,36,1,a\n1,72,2,a\n")
+    assert trip.channels["speed"] == pytest.approx([10, 20])
 
 
 def gpx(*tracks, prolog=""):
