@@ -53,6 +53,9 @@ def _recipe(settings: tuple[str, ...], **values: Any) -> Any:
         if not equals:
             raise click.BadParameter(f"{setting!r} is not NAME=VALUE", param_hint="--set")
         params[name] = text
+        # Where a setting takes words, "none" is one of them.
+        if isinstance(Recipe(values["kind"]).estimator().get_params().get(name), str):
+            continue
         with suppress(ValueError):
             params[name] = json.loads(text.lower().replace("none", "null"))
     return Recipe(params=params, **values)

@@ -10,6 +10,7 @@ from ..graph.nodes import ACCUMULATOR_BITS, INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
 _MAX_INPUT = 2 ** (ACCUMULATOR_BITS - INPUT_SHIFT) - 1
 _CLIPPED_SHARES = np.array([0, 0.0005, 0.002, 0.008, 0.03])
 _RUNG_COUNTS = (4, 5, 6, 8, 12, 16, 24, 32, 48, 64)
+_RASTER_VALUES_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,9 @@ def compile_head(
         The ladder is the shortest whose RMS error on ``raster``, over windows of ``steps``, is
         within ``tolerance``.
     """
-    values = raster.astype(np.float32) @ weights.astype(np.float32) + intercept
+    blocks = np.array_split(raster, raster.size // _RASTER_VALUES_AT_ONCE + 1)
+    products = [block.astype(np.float32) @ weights.astype(np.float32) for block in blocks]
+    values = np.concatenate(products) + intercept
     low, span, rungs = _shortest_ladder(values, round(steps), tolerance)
     # Rung r of an output fires when the weighted spikes exceed needed[output, r].
     needed = low + span * (np.arange(rungs) + 0.5) / rungs - intercept[:, None]

@@ -1,5 +1,6 @@
 """The host's share of the spiking encoder: each sample becomes one spike for each channel."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from statistics import NormalDist
@@ -18,6 +19,7 @@ from ..storage import State
 _OUTER_EDGE_SIGMAS = 2.4
 _MOST_SAMPLES_TO_FIT = 2**16
 _MOST_OCTAVES = 6
+_SLOWEST_BAND = 2**24
 
 
 class Band(NamedTuple):
@@ -52,6 +54,16 @@ class LevelCode:
         if self.edges.ndim != 2 or self.n_channels < 1 or self.levels < 2:
             raise InputError("a level code needs at least one channel and two levels")
 
+    def check_parts(self) -> None:
+        """For one that was loaded."""
+        if self.n_channels * (1 + len(self.bands)) + self.clock != self.n_inputs:
+            raise InputError(f"{self.n_inputs} inputs do not fit the bands and the clock")
+        for band in self.bands:
+            if not (
+                0 <= band.fast < band.slow <= _SLOWEST_BAND and 0 <= band.delay <= band.slow + 1
+            ):
+                raise InputError(f"{band} is no band-pass")
+
     @classmethod
     def fit(
         cls,
@@ -63,7 +75,11 @@ class LevelCode:
         """Put the edges at quantiles of the cases' samples, closer together in the tails."""
         rows = np.flatnonzero(windows.covered)
         rows = rows[:: len(rows) // _MOST_SAMPLES_TO_FIT + 1]
-        values = np.ascontiguousarray(_inputs(windows, bands, clock)[rows].T)
+        chosen = [
+            inputs[rows[slice(*rows.searchsorted([start, start + len(inputs)]))] - start]
+            for start, inputs in _input_blocks(windows, bands, clock)
+        ]
+        values = np.ascontiguousarray(np.concatenate(chosen).T)
         thread_map(np.ndarray.sort, list(values))
         sigmas = _OUTER_EDGE_SIGMAS * np.linspace(-1, 1, levels + 1)[1:-1] * levels / (levels - 1)
         shares = np.tile([NormalDist().cdf(sigma) for sigma in sigmas], (len(values), 1))
@@ -81,12 +97,21 @@ class LevelCode:
         return len(self.edges)
 
     @property
+    def n_sources(self) -> int:
+        return self.n_inputs * self.levels
+
+    @property
     def n_channels(self) -> int:
         return (self.n_inputs - self.clock) // (1 + len(self.bands))
 
     def encode(self, windows: Windows) -> tuple[Spikes, np.ndarray]:
         """The input spikes, one row for each sample, and the rows that each case covers."""
-        sources = self.sources(_inputs(windows, self.bands, self.clock))
+        if self.bands or self.clock:
+            sources = np.empty((len(windows.samples), self.n_inputs), np.int32)
+            for start, inputs in _input_blocks(windows, self.bands, self.clock):
+                sources[start : start + len(inputs)] = self.sources(inputs)
+        else:
+            sources = self.sources(windows.samples)
         offsets = np.arange(len(sources) + 1) * self.n_inputs
         spikes = Spikes(self.n_inputs * self.levels, offsets, sources.ravel(), windows.episodes)
         return spikes, windows.spans
@@ -160,14 +185,17 @@ class Inputs:
         return np.hstack(columns)
 
 
-def _inputs(windows: Windows, bands: tuple[Band, ...], clock: bool) -> np.ndarray:
+def _input_blocks(
+    windows: Windows, bands: tuple[Band, ...], clock: bool
+) -> Iterator[tuple[int, np.ndarray]]:
+    """The inputs, a series at a time so that they are never all held, each with its first row."""
     if not (bands or clock):
-        return windows.samples
-    inputs, parts = Inputs(windows.n_channels, bands, clock), []
-    for series in np.split(windows.samples, windows.episodes[1:-1]):
-        parts.append(inputs.process(series))
+        yield 0, windows.samples
+        return
+    inputs = Inputs(windows.n_channels, bands, clock)
+    for start, stop in pairwise(windows.episodes.tolist()):
+        yield start, inputs.process(windows.samples[start:stop])
         inputs.reset()
-    return np.concatenate(parts)
 
 
 @njit(cache=True, nogil=True)

@@ -57,6 +57,13 @@ class ResonatorBank:
     amplitude: int
     block: int
 
+    def check_parts(self) -> None:
+        """For one that was loaded."""
+        fits = self.layer.synapses.n_sources == self.code.n_inputs * self.code.levels
+        in_range = 1 <= self.block <= _LONGEST_BLOCK and 1 <= self.amplitude <= MAX_WEIGHT
+        if not (fits and in_range and self.time.shape == (self.layer.size,)):
+            raise InputError("the parts of a resonator bank do not fit each other")
+
     @property
     def graph(self) -> Graph:
         return Graph("loihi2", (self.layer,))

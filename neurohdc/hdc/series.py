@@ -48,6 +48,11 @@ class SeriesCodebook:
         ):
             raise InputError("the vectors of a codebook must all have one dimension")
 
+    def check_parts(self) -> None:
+        """For one that was loaded."""
+        if self.base.ndim != 1 or not self.sensors.size:
+            raise InputError("a codebook needs at least one channel and one dimension")
+
     @classmethod
     def draw(
         cls,

@@ -8,6 +8,7 @@ import numpy as np
 from ..data.windows import Windows
 from ..errors import InputError
 from ..storage import State
+from .consistency import MOST_VALUES_IN_A_CASE
 from .scaling import Scaling
 
 _VALUES_IN_A_BATCH = 2**22
@@ -29,6 +30,10 @@ class CaseGrid:
     def fit(cls, windows: Windows) -> "CaseGrid":
         longest = int(windows.lengths.max())
         return cls(Scaling.of_channels(windows), longest, bool(windows.lengths.min() < longest))
+
+    def check_parts(self) -> None:
+        if not 0 < self.length * len(self.scaling.mean) <= MOST_VALUES_IN_A_CASE:
+            raise InputError(f"a case cannot have {self.length:,} samples")
 
     def __call__(self, windows: Windows) -> np.ndarray:
         return self.map(lambda cases: cases, windows)

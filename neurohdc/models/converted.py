@@ -11,9 +11,10 @@ from ..data.windows import Cases, Windows
 from ..graph import Graph, Layer, Spikes
 from ..storage import State
 from .base import SpikingClassifier
+from .consistency import check_shape, check_stored
 from .network import InputCode, SpikingNetwork
 
-_SAMPLES_IN_A_PART = 2**16
+SAMPLES_IN_A_PART = 2**16
 _CALIBRATION_SAMPLES, _FEWEST_CALIBRATION_CASES = 2**16, 32
 _SETTLING_SYNAPSES = 4
 _LADDER_STEPS = 2**13
@@ -34,7 +35,7 @@ class ConvertedClassifier(SpikingClassifier):
         """The logits before quantisation, from rate neurons or from spiking ones."""
         windows, network = self._windows(X), self.network_
         logits = np.empty((len(windows), len(self.classes_)))
-        for cases, part in in_parts(windows):
+        for cases, part in windows.in_parts(SAMPLES_IN_A_PART):
             if spiking:
                 spikes, spans = _hidden_input(network.code, network.graph().layers[:-2], part)
                 logits[cases] = self.rate_network_.mean_logits(spikes, spans, spiking=True)
@@ -74,7 +75,16 @@ class ConvertedClassifier(SpikingClassifier):
             steps,
             _LADDER_TOLERANCE * (theirs.std() or 1.0),
         )
-        self.network_ = SpikingNetwork.for_both_targets(code, (*layers, output), readout)
+        self.network_ = SpikingNetwork.for_both_targets(
+            code, (*layers, output), readout, windows.origin
+        )
+
+    def _try_out(self) -> None:
+        super()._try_out()
+        hidden, trained = self.network_.graph().layers[-2], self.rate_network_
+        check_shape("the rate network", trained.weights, hidden.synapses.n_sources, hidden.size)
+        check_shape("its intercept", trained.intercept, len(self.classes_))
+        check_stored(self.float_logits(self._made_up_case()), name="a prediction")
 
     def _fitted_state(self) -> State:
         trained = {"rate_network": self.rate_network_.to_state(), "losses": self.losses_}
@@ -84,13 +94,6 @@ class ConvertedClassifier(SpikingClassifier):
         super()._restore(fitted)
         self.rate_network_ = RateNetwork.from_state(fitted["rate_network"])
         self.losses_ = fitted["losses"]
-
-
-def in_parts(windows: Windows) -> list[tuple[np.ndarray, Windows]]:
-    """Groups of whole series, each with the indices of its cases, to keep rasters small."""
-    group = windows.episodes[windows.series] // _SAMPLES_IN_A_PART
-    indices = (np.flatnonzero(group == number) for number in np.unique(group))
-    return [(cases, windows[cases].trimmed()) for cases in indices]
 
 
 def _hidden_input(

@@ -82,7 +82,7 @@ class Domain:
     def __post_init__(self) -> None:
         features, channels = len(self.framing.features), len(self.channels)
         shapes = self.means.shape, self.spreads.shape, self.missing.shape
-        speed_fits = self.speed is None or (len(self.speed) == 3 and "speed" in self.channels)
+        speed_fits = self.speed is None or (self.speed.shape == (3,) and "speed" in self.channels)
         if shapes != ((2, features), (2, features), (channels,)) or not speed_fits:
             raise ValueError("the limits of abstention do not match the features")
 

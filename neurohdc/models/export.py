@@ -3,46 +3,61 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from ..backends.netx import write_netx
 from ..backends.nir import write_nir
 from ..errors import InputError
 from ..storage import State
-from .model_file import SpikingModel
 from .network import SpikingNetwork
-from .style import StyleModel
-
-Exportable = StyleModel | SpikingModel | SpikingNetwork
 
 _WRITERS = {"netx": write_netx, "nir": write_nir}
 _HOST_VERSION = 1
 
 
-def export(model: Exportable, path: str | Path, format: str) -> None:
-    """Write the Loihi 2 graph of a model, or of an estimator's ``network_``, as netx or nir.
+def export(model: Any, path: str | Path, format: str) -> None:
+    """Write the Loihi 2 graph of a spiking model, classifier or network, as netx or nir.
 
     The file also holds `host_description` as JSON, under the name ``neurohdc``.
     """
     if format not in _WRITERS:
         raise InputError(f"unknown format {format!r}; choose {' or '.join(_WRITERS)}")
-    network = model if isinstance(model, SpikingNetwork) else model.network
     host = json.dumps(host_description(model), default=lambda array: array.tolist())
-    _WRITERS[format](network.graph(), path, host)
+    _WRITERS[format](_network_of(model).graph(), path, host)
 
 
-def host_description(model: Exportable) -> State:
-    """How samples become input spikes, and how output spikes become a decision."""
-    if not isinstance(model, SpikingNetwork):
-        return host_description(model.network) | {
-            "kind": model.kind,
-            "synthetic": model.synthetic,
-            "classes": model.classes,
-            "framing": model.framing.to_state(),
-        }
-    return {
+def host_description(model: Any) -> State:
+    """How samples become input spikes, how output spikes become a decision, and on what terms."""
+    network = _network_of(model)
+    host = {
         "version": _HOST_VERSION,
         "neurohdc": __version__,
-        "code": {"type": type(model.code).__name__, **model.code.to_state()},
-        "readout": asdict(model.readout),
+        "code": {"type": type(network.code).__name__, **network.code.to_state()},
+        "readout": asdict(network.readout),
     }
+    if network.origin is not None:
+        host["origin"] = network.origin
+    if network.licence:
+        host["licence"] = network.licence
+    if hasattr(model, "classes_"):
+        host["classes"] = model.classes_
+    if hasattr(model, "framing"):
+        host |= {
+            "kind": model.kind,
+            "synthetic": model.synthetic,
+            "classes": getattr(model, "classes", ()),
+            "framing": model.framing.to_state(),
+        }
+    return host
+
+
+def _network_of(model: Any) -> SpikingNetwork:
+    holder = getattr(model, "embedder", model)
+    network = getattr(holder, "network_", None) or getattr(holder, "network", holder)
+    if not isinstance(network, SpikingNetwork):
+        raise InputError(
+            "export takes a spiking StyleModel or DnaModel, a fitted spiking classifier, or its "
+            f"network_; this {type(model).__name__} has no spiking network"
+        )
+    return network

@@ -1,15 +1,18 @@
 """The encoder of Schlegel et al. (2021), as a scikit-learn transformer."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from ..data.windows import Cases, Windows, as_windows
+from ..hdc import bind, fractional_bind
 from ..hdc.series import SeriesCodebook
 from ..storage import State
 from .base import WindowEstimator
+from .consistency import check_shape, check_stored
 from .host_encoder import HostEncoder
 from .scaling import Scaling
 from .settings import check_counts, check_positive
@@ -80,12 +83,18 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
 
     def fit(self, X: Cases, y: object = None) -> "FHRREncoder":
         """Draw the codebook, and learn each channel's scaling. ``y`` is ignored."""
+        with self._draft() as draft:
+            draft._fit(X)
+        return self
+
+    def _fit(self, X: Cases) -> None:
         check_counts(self, "dim", most=_MOST_DIMENSIONS)
         check_positive(self, "scale", "time_scale")
         longest = []
 
         def covered_samples() -> Iterator[np.ndarray]:
-            for batch in _batches(X, None):
+            for batch in _batches(X, None, None):
+                self.origin_ = batch.origin
                 longest.append(int(batch.lengths.max()))
                 yield batch.samples[batch.covered]
 
@@ -94,27 +103,40 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
         codebook = SeriesCodebook.draw(
             channels, max(longest), self.dim, self.scale, self.time, self.time_scale, rng
         )
-        scaling = scaling if self.standardise else Scaling.identity(channels)
+        if not self.standardise:
+            scaling = Scaling.identity(channels)
+            if self.origin_ is not None:  # BASE^(s·origin) is constant, so it joins each SENSOR
+                sensors = bind(codebook.sensors, fractional_bind(codebook.base, self.origin_))
+                codebook = replace(codebook, sensors=sensors)
         self.encoder_ = HostEncoder(scaling, codebook, bool(self.unit_steps), self.output)
         self.n_channels_ = channels
-        return self
 
     def transform(self, X: Cases) -> np.ndarray:
         """One hypervector for each case."""
-        check_is_fitted(self)
+        self._check_fitted()
+        jobs = None if self.n_jobs is None else int(self.n_jobs)
         if not _can_be_cut(X):
-            return self.encoder_(self._windows(X), jobs=self.n_jobs)
+            return self.encoder_(self._windows(X), jobs=jobs)
         out, done = np.empty((len(X), self.encoder_.width), np.float32), 0
-        for batch in _batches(X, self.n_channels_):
-            self.encoder_(batch, out[done : done + len(batch)], self.n_jobs)
+        for batch in _batches(X, self.n_channels_, self.origin_):
+            self.encoder_(batch, out[done : done + len(batch)], jobs)
             done += len(batch)
         return out
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        check_is_fitted(self)
+        self._check_fitted()
         parts = ("angle",) if self.encoder_.output == "angles" else ("real", "imaginary")
         dimensions = range(self.encoder_.codebook.dim)
         return np.array([f"{part}{d}" for part in parts for d in dimensions], object)
+
+    def _try_out(self) -> None:
+        check_stored(self.n_jobs, int | None, "n_jobs")
+        check_shape("the scaling", self.encoder_.scaling.mean, self.n_channels_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     def _fitted_state(self) -> State:
         return self.encoder_.to_state()
@@ -129,13 +151,13 @@ def _can_be_cut(X: Cases) -> bool:
     return isinstance(X, list) and len(X) > 0 and getattr(X[0], "size", 0) > 0
 
 
-def _batches(X: Cases, n_channels: int | None) -> Iterator[Windows]:
+def _batches(X: Cases, n_channels: int | None, origin: np.ndarray | None) -> Iterator[Windows]:
     """The checked cases. Many come in parts, so that they are never copied all at once."""
     if isinstance(X, Windows) or not _can_be_cut(X):
-        yield as_windows(X, n_channels).trimmed()
+        yield as_windows(X, n_channels, origin).trimmed()
         return
     size = max(_VALUES_IN_A_BATCH // X[0].size, 1)
     for start in range(0, len(X), size):
-        batch = as_windows(X[start : start + size], n_channels)
-        n_channels = batch.n_channels
+        batch = as_windows(X[start : start + size], n_channels, origin)
+        n_channels, origin = batch.n_channels, batch.origin
         yield batch

@@ -25,23 +25,21 @@ class IncrementalClassifier(WindowClassifier):
 
         ``classes`` lists every label, and is needed if the first batch lacks some.
         """
-        first = not hasattr(self, "classes_")
-        windows = self._training_windows(X) if first else self._windows(X)
-        labels = self._labels(y, len(windows))
-        known = (labels if classes is None else np.asarray(classes)) if first else self.classes_
-        unknown = np.setdiff1d(labels, known)
-        if len(unknown):
-            raise InputError(f"label {str(unknown[0])!r} is not among the first call's classes")
-        if not first:
-            self._continue(windows, np.searchsorted(self.classes_, labels))
-            return self
-        self._set_classes(known)
-        groups = np.unique(windows.series, return_inverse=True)[1]
-        try:
-            self._fit(windows, np.searchsorted(self.classes_, labels), groups)
-        except BaseException:
-            del self.classes_  # so that the next call is again the first
-            raise
+        with self._draft() as draft:
+            first = not hasattr(draft, "classes_")
+            windows = draft._training_windows(X) if first else draft._windows(X)
+            labels = draft._labels(y, len(windows))
+            if first:
+                draft._set_classes(labels if classes is None else classes)
+            if unknown := set(labels.tolist()) - set(draft.classes_.tolist()):
+                raise InputError(
+                    f"label {str(min(unknown))!r} is not among the first call's classes"
+                )
+            codes = np.searchsorted(draft.classes_, labels)
+            if first:
+                draft._fit(windows, codes, np.unique(windows.series, return_inverse=True)[1])
+            else:
+                draft._continue(windows, codes)
         return self
 
     def _can_continue(self) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..data.windows import Windows
 from ..storage import State
+from .consistency import check_shape
 from .incremental import IncrementalClassifier
 from .network import softmax
 from .scaling import Scaling
@@ -133,6 +134,7 @@ class LSTMClassifier(IncrementalClassifier):
         with seeded_tensorflow(rng) as tf:
             network = keras_network(tf.keras, windows.n_channels, self.units, len(self.classes_))
             if start is not None:
+                check_shape("the weights so far", start.dense, windows.n_channels, self.units)
                 network.set_weights(list(asdict(start).values()))
             step = _training_step(tf, network, self.weight_decay)
             for epoch_rates in (self.learning_rate * rates).reshape(self.epochs, batches):
@@ -156,6 +158,10 @@ class LSTMClassifier(IncrementalClassifier):
         w = self.weights_
         last = [_last(w.sequences(x)[-1], lengths) for x, lengths in self._batches(windows)]
         return softmax((np.concatenate(last) @ w.output + w.output_bias).astype(float))
+
+    def _try_out(self) -> None:
+        check_shape("the scaling", self.scaling_.mean, self.n_channels_)
+        super()._try_out()
 
     def _fitted_state(self) -> State:
         return {"scaling": asdict(self.scaling_), "weights": asdict(self.weights_)}

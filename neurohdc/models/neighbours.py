@@ -7,6 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..jit import njit
 from ..parallel import thread_map
+from .settings import MOST_CLASSES
 
 _QUERIES_AT_ONCE = 128
 
@@ -23,6 +24,13 @@ class Neighbours:
     n_classes: int
     count: int
     angles: bool
+
+    def check_parts(self) -> None:
+        labelled = self.labels.shape == (len(self.cases),) and self.labels.dtype.kind in "iu"
+        if not (labelled and 0 <= self.labels.min() <= self.labels.max() < self.n_classes):
+            raise InputError("each of the neighbours needs one of the classes")
+        if self.count < 1 or self.n_classes > MOST_CLASSES:
+            raise InputError(f"{self.count} neighbours cannot vote on {self.n_classes} classes")
 
     def probabilities(self, queries: np.ndarray) -> np.ndarray:
         """Each class's share of the votes."""

@@ -13,8 +13,9 @@ import numpy as np
 
 from ..compiler.rate_network import CHIP_REST, STEP_SECONDS, Neurons, RateNetwork
 from ..errors import InputError, require
-from .tensorflow_import import import_tensorflow, seeded_tensorflow
+from .tensorflow_import import check_tensorflow, import_tensorflow, seeded_tensorflow
 
+_NEWEST_TENSORFLOW = (2, 11)
 _AVERAGING_POWER = 2
 """Epoch e counts with about e to this power, so that the early epochs fade from the average."""
 
@@ -50,6 +51,7 @@ class Examples:
 def import_nengo_dl() -> Any:
     """The module, without TensorFlow's messages."""
     require("nengo_dl", "nengo-dl")
+    check_tensorflow(import_tensorflow(), _NEWEST_TENSORFLOW, "NengoDL")
     no_gpu = not import_tensorflow().config.list_physical_devices("GPU")
     # NengoDL asks a second Python whether there is a GPU, with TensorFlow's warnings turned back
     # on. That takes seconds and fills the terminal, so it is handed the answer.

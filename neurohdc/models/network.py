@@ -13,6 +13,7 @@ from ..data.windows import Cases, Windows, as_windows
 from ..errors import GraphError
 from ..graph import TARGETS, Graph, Layer, Spikes
 from ..storage import State
+from .consistency import check_shape
 
 _CODE_HOMES = {"LevelCode": "..compiler.level_code", "RateCode": ".rate_code"}
 
@@ -22,6 +23,9 @@ class InputCode(Protocol):
 
     @property
     def n_channels(self) -> int: ...
+
+    @property
+    def n_sources(self) -> int: ...
 
     def encode(self, windows: Windows) -> tuple[Spikes, np.ndarray]:
         """The input spikes, and for each case the rows over which its output is summed."""
@@ -36,16 +40,35 @@ class SpikingNetwork:
     code: InputCode
     graphs: Mapping[str, Graph]
     readout: Readout
+    origin: np.ndarray | None = None
+    """Subtracted from each channel ahead of the code; see `Windows`."""
+    licence: str | None = None
+    """That of the model which it is part of."""
 
     def __post_init__(self) -> None:
         if any(graph.layers[-1].size % len(self.readout.offset) for graph in self.graphs.values()):
             raise GraphError("the last layer must hold the same number of neurons for each output")
 
+    def check_parts(self) -> None:
+        sizes = {tuple(layer.size for layer in graph.layers) for graph in self.graphs.values()}
+        if len(sizes) != 1:
+            raise GraphError("a network needs one or more graphs, with layers of the same sizes")
+        if any(graph.n_inputs != self.code.n_sources for graph in self.graphs.values()):
+            raise GraphError(f"the graph does not take the code's {self.code.n_sources} sources")
+        check_shape("the readout", self.readout.offset, len(self.readout.offset))
+        if self.origin is not None:
+            check_shape("origin", self.origin, self.code.n_channels)
+
     @classmethod
     def for_both_targets(
-        cls, code: InputCode, layers: Sequence[Layer], readout: Readout
+        cls,
+        code: InputCode,
+        layers: Sequence[Layer],
+        readout: Readout,
+        origin: np.ndarray | None = None,
     ) -> "SpikingNetwork":
-        return cls(code, {target: Graph(target, tuple(layers)) for target in TARGETS}, readout)
+        graphs = {target: Graph(target, tuple(layers)) for target in TARGETS}
+        return cls(code, graphs, readout, origin)
 
     def graph(self, target: str = "loihi2") -> Graph:
         if target not in self.graphs:
@@ -54,7 +77,7 @@ class SpikingNetwork:
 
     def encode(self, cases: Cases) -> tuple[Spikes, np.ndarray]:
         """The input spikes, and for each case the rows over which its output is summed."""
-        return self.code.encode(as_windows(cases, self.code.n_channels).trimmed())
+        return self.code.encode(as_windows(cases, self.code.n_channels, self.origin).trimmed())
 
     def run(
         self,
@@ -87,6 +110,7 @@ class SpikingNetwork:
             "code": {"type": type(self.code).__name__, "state": self.code.to_state()},
             "graphs": [graph.to_state() for graph in self.graphs.values()],
             "readout": asdict(self.readout),
+            **({} if self.origin is None else {"origin": self.origin}),
         }
 
     @classmethod
@@ -94,9 +118,10 @@ class SpikingNetwork:
         name = state["code"]["type"]
         code_type = getattr(import_module(_CODE_HOMES[name], __package__), name)
         graphs = {graph.target: graph for graph in map(Graph.from_state, state["graphs"])}
-        return cls(
-            code_type.from_state(state["code"]["state"]), graphs, Readout(**state["readout"])
-        )
+        if len(graphs) != len(state["graphs"]):
+            raise GraphError("a network has one graph for each target")
+        code = code_type.from_state(state["code"]["state"])
+        return cls(code, graphs, Readout(**state["readout"]), state.get("origin"))
 
 
 def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The models of Schlegel et al. (2021) that pair fixed features with a head."""
 
+from copy import deepcopy
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from .scaling import Scaling
 from .settings import check_below_one, check_choice, check_counts, check_positive
 from .workload import Workload
 
+_FEATURES, _HEADS = ("hdc", "concat", "spect"), ("ann", "svm", "knn")
 _MOST_HIDDEN = 2**13
 _SVM_TOLERANCE = 1e-3
 
@@ -126,8 +128,8 @@ class PaperClassifier(IncrementalClassifier):
             self.head_ = Neighbours(features, labels, n_classes, count, angles)
 
     def _check_settings(self) -> None:
-        check_choice(self, "features", ("hdc", "concat", "spect"))
-        check_choice(self, "head", ("ann", "svm", "knn"))
+        check_choice(self, "features", _FEATURES)
+        check_choice(self, "head", _HEADS)
         check_counts(self, "hidden", most=_MOST_HIDDEN)
         check_counts(self, "epochs", "batch_size")
         check_positive(self, "learning_rate")
@@ -145,7 +147,8 @@ class PaperClassifier(IncrementalClassifier):
             cases, labels = np.vstack([head.cases, features]), np.append(head.labels, labels)
             self.head_ = replace(head, cases=cases, labels=labels)
         elif isinstance(head, Ann):
-            self._train(head, features, labels, np.random.default_rng(self.adam_.steps))
+            self.head_, self.adam_ = deepcopy((head, self.adam_))  # training changes them in place
+            self._train(self.head_, features, labels, np.random.default_rng(self.adam_.steps))
 
     def _train(
         self, ann: Ann, features: np.ndarray, labels: np.ndarray, rng: np.random.Generator
@@ -170,6 +173,19 @@ class PaperClassifier(IncrementalClassifier):
         if isinstance(self.head_, np.ndarray):
             return softmax(features @ self.head_[:-1] + self.head_[-1])
         return self.head_.probabilities(features)
+
+    def _case_length(self) -> int:
+        return self.front_.length if isinstance(self.front_, CaseGrid) else super()._case_length()
+
+    def _try_out(self) -> None:
+        check_choice(self, "features", _FEATURES)
+        check_choice(self, "head", _HEADS)
+        if isinstance(self.head_, Ann):
+            shapes = [array.shape for array in self.head_.arrays] if self.adam_.steps else []
+            for moments in (self.adam_.means, self.adam_.squares):
+                if self.adam_.steps < 0 or [array.shape for array in moments] != shapes:
+                    raise InputError("the optimiser's state does not fit the weights")
+        super()._try_out()
 
     def _fitted_state(self) -> State:
         return {

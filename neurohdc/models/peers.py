@@ -12,12 +12,13 @@ from ..parallel import worker_count
 from ..storage import State
 from .base import WindowClassifier
 from .case_grid import CaseGrid
+from .consistency import check_shape, check_stored
 from .network import softmax
 from .ridge import validate
 from .scaling import Scaling
 from .settings import check_counts, check_positive
 
-_SHORTEST_FOR_MINIROCKET = 9
+_SHORTEST_FOR_MINIROCKET, _MOST_KERNELS = 9, 2**14
 _QUANTILES = np.array([0, 0.05, 0.25, 0.5, 0.75, 0.95, 1])
 _VALUES_IN_A_BATCH = 2**20
 _LARGEST_LEAF, _LEAST_LEAVES = 20, 10
@@ -38,7 +39,7 @@ class MiniRocketClassifier(WindowClassifier):
         self.random_state = random_state
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        check_counts(self, "n_kernels", most=2**14)
+        check_counts(self, "n_kernels", most=_MOST_KERNELS)
         rng, n_classes = np.random.default_rng(self.random_state), len(self.classes_)
         self.grid_ = CaseGrid.fit(windows)
         # Each kernel takes its biases from one case, so a sample serves as well as all of them.
@@ -71,6 +72,9 @@ class MiniRocketClassifier(WindowClassifier):
     def _predict_proba(self, windows: Windows) -> np.ndarray:
         return softmax(self._features(windows) @ self.weights_ + self.intercept_)
 
+    def _case_length(self) -> int:
+        return self.grid_.length
+
     def _fitted_state(self) -> State:
         return {
             "grid": asdict(self.grid_),
@@ -81,6 +85,9 @@ class MiniRocketClassifier(WindowClassifier):
 
     def _restore(self, fitted: State) -> None:
         self.grid_ = CaseGrid.from_state(fitted["grid"])
+        check_stored(self.grid_)
+        check_shape("the scaling", self.grid_.scaling.mean, self.n_channels_)
+        check_counts(self, "n_kernels", most=_MOST_KERNELS)
         self.weights_, self.intercept_ = fitted["weights"], fitted["intercept"]
         # aeon has no public way to be given kernels, so it draws some that are then replaced.
         noise = np.random.default_rng(0).normal(size=(1, self.n_channels_, self.grid_.length))
@@ -146,10 +153,16 @@ class LightGBMClassifier(WindowClassifier):
     def _predict_proba(self, windows: Windows) -> np.ndarray:
         return self.booster_.predict(window_statistics(windows), num_threads=1)
 
+    def _try_out(self) -> None:
+        if self.booster_.num_feature() != window_statistics(self._made_up_case()).shape[1]:
+            raise InputError("its trees are for other channels")
+        super()._try_out()
+
     def _fitted_state(self) -> State:
         return {"trees": self.booster_.model_to_string()}
 
     def _restore(self, fitted: State) -> None:
+        check_stored(fitted["trees"], str, "trees")
         lightgbm = _import_lightgbm()
         try:
             self.booster_ = lightgbm.Booster(model_str=fitted["trees"])

@@ -49,6 +49,10 @@ class RateCode:
         return self.encoder.n_channels
 
     @property
+    def n_sources(self) -> int:
+        return self.encoder.width
+
+    @property
     def footprint_bytes(self) -> int:
         return self.encoder.footprint_bytes + 2 * self.scaling.mean.nbytes
 

@@ -11,6 +11,7 @@ from ..graph import Synapses
 from ..graph.nodes import MAX_DECAY
 from ..jit import njit
 from ..storage import State
+from .consistency import check_stored
 from .incremental import IncrementalClassifier
 from .network import softmax
 from .ridge import Moments, Validation, rates_of_pieces, validate
@@ -39,6 +40,9 @@ class RateHDCClassifier(IncrementalClassifier):
     >>> RateHDCClassifier(n_neurons=128).fit(X[:40], y[:40]).score(X[40:], y[40:])
     1.0
     """
+
+    threshold_: float
+    leak_: float
 
     def __init__(
         self,
@@ -142,6 +146,7 @@ class RateHDCClassifier(IncrementalClassifier):
         self.threshold_, self.leak_ = fitted["threshold"], fitted["leak"]
         self.moments_ = Moments(**fitted["moments"])
         self.validation_ = Validation(**fitted["validation"])
+        check_stored([self.moments_, self.validation_])
         self._solve()
 
 

@@ -15,7 +15,8 @@ from ..errors import InputError
 from .attribution import UsualRates, is_traceable
 from .domain import Domain
 from .kinds import KINDS
-from .style import StyleModel
+from .settings import check_few_classes
+from .style import StyleModel, as_trips
 
 if TYPE_CHECKING:
     from .base import WindowClassifier
@@ -58,13 +59,15 @@ class Recipe:
 
     def train(self, trips: Sequence[Trip]) -> StyleModel:
         """Fit and compile a model."""
+        trips = as_trips(trips)
         framing = self.framing(trips)
         return self.fit(framing, labelled_windows(framing, trips))
 
     def framing(self, trips: Sequence[Trip]) -> Framing:
         """The features and windows for these trips. It does not depend on their signals."""
-        if not trips:
+        if not (trips := as_trips(trips)):
             raise InputError("there are no trips")
+        check_few_classes(_classes(trips))
         sensors = self.sensors or _default_sensors(trips)
         features = sensor_features(sensors) if sensors else table_features(trips)
         window = self.window
@@ -120,6 +123,13 @@ def labelled_windows(framing: Framing, trips: Sequence[Trip]) -> TripWindows:
             "table needs --label COLUMN"
         )
     return cut
+
+
+def _classes(trips: Sequence[Trip]) -> set[str]:
+    names = {trip.label or "" for trip in trips if trip.sample_labels is None}
+    for labels in (trip.sample_labels for trip in trips if trip.sample_labels is not None):
+        names.update(labels[np.append(True, labels[1:] != labels[:-1])].tolist())
+    return names - {""}
 
 
 def _label_duration(trips: Sequence[Trip]) -> float:

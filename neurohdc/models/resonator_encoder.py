@@ -1,10 +1,10 @@
 """The paper's encoder on Loihi 2's resonate-and-fire neurons."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from ..backends import Backend, get_backend
 from ..compiler.resonators import (
@@ -16,9 +16,11 @@ from ..compiler.resonators import (
 from ..data.windows import Cases, Windows
 from ..storage import State
 from .base import WindowEstimator
+from .consistency import check_shape
 from .fhrr_encoder import FHRREncoder
 
 _RASTER_VALUES_IN_A_RUN = 2**25
+_SETTINGS_OF_THE_REFERENCE = ("dim", "scale", "time_scale", "output", "random_state")
 
 
 class ResonatorEncoder(TransformerMixin, WindowEstimator):
@@ -69,11 +71,12 @@ class ResonatorEncoder(TransformerMixin, WindowEstimator):
 
     def fit(self, X: Cases, y: object = None) -> "ResonatorEncoder":
         """Draw the codebook, learn each channel's range, and compile. ``y`` is ignored."""
-        windows = self._training_windows(X)
-        shared = {name: value for name, value in self.get_params().items() if name != "levels"}
-        self.reference_ = FHRREncoder(time="power", unit_steps=False, **shared).fit(windows)
-        codebook = self.reference_.encoder_.codebook
-        self.bank_ = compile_resonators(codebook, self._standardised(windows), self.levels)
+        with self._draft() as draft:
+            windows = draft._training_windows(X)
+            shared = {name: getattr(draft, name) for name in _SETTINGS_OF_THE_REFERENCE}
+            draft.reference_ = FHRREncoder(time="power", unit_steps=False, **shared).fit(windows)
+            codebook = draft.reference_.encoder_.codebook
+            draft.bank_ = compile_resonators(codebook, draft._standardised(windows), draft.levels)
         return self
 
     def transform(self, X: Cases, backend: str | Backend = "fast") -> np.ndarray:
@@ -96,14 +99,21 @@ class ResonatorEncoder(TransformerMixin, WindowEstimator):
         return np.hstack([sums.real, sums.imag])
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        check_is_fitted(self)
+        self._check_fitted()
         return self.reference_.get_feature_names_out()
 
     def _standardised(self, windows: Windows) -> Windows:
         return replace(windows, samples=self.reference_.encoder_.scaling(windows.samples))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "bank_")
+    def _try_out(self) -> None:
+        book = self.reference_.encoder_.codebook
+        check_shape("the codebook", book.sensors, self.n_channels_, self.bank_.layer.size)
+        self.transform(self._made_up_case())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     def _fitted_state(self) -> State:
         return {"reference": self.reference_.to_state(), "bank": self.bank_.to_state()}

@@ -15,6 +15,8 @@ import numpy as np
 from scipy.linalg import eigh, solve
 
 from ..data.windows import Windows
+from ..errors import InputError
+from .consistency import check_shape
 from .network import softmax
 
 _PENALTIES = np.geomspace(0.003, 30, 9)
@@ -56,6 +58,11 @@ class Moments:
         rates, targets = _by_piece(rates.astype(float), np.eye(n_classes)[labels])
         return cls(targets.sum(axis=0), rates.T @ targets, rates.T @ rates)
 
+    def check_parts(self) -> None:
+        neurons, classes = self.class_sums.shape
+        check_shape("class_counts", self.class_counts, classes)
+        check_shape("products", self.products, neurons, neurons)
+
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(
             self.class_counts + other.class_counts,
@@ -93,6 +100,10 @@ class Validation:
     penalty: float
     loss: float
     sharpness: float
+
+    def check_parts(self) -> None:
+        if not (self.penalty > 0 and self.sharpness > 0):
+            raise InputError("the penalty and the sharpness must be positive")
 
 
 def validate(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.windows import Windows
+from ..errors import InputError
 
 _LARGEST = 1e6
 _VALUES_AT_ONCE = 2**21
@@ -17,6 +18,14 @@ class Scaling:
 
     mean: np.ndarray
     deviation: np.ndarray
+
+    def check_parts(self) -> None:
+        if (
+            self.mean.ndim != 1
+            or self.mean.shape != self.deviation.shape
+            or self.deviation.min() < 0
+        ):
+            raise InputError("a scaling needs a mean and a deviation for each column")
 
     @classmethod
     def fit(cls, batches: Iterable[np.ndarray]) -> "Scaling":

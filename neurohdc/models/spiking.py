@@ -8,6 +8,7 @@ from ..compiler.head import compile_head
 from ..data.windows import Windows
 from ..storage import State
 from .base import SpikingClassifier
+from .consistency import check_shape
 from .incremental import IncrementalClassifier
 from .network import SpikingNetwork
 from .ridge import Moments, Validation, rates_of_pieces, validate
@@ -61,6 +62,8 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
     1.0
     """
 
+    raster_: np.ndarray
+
     def __init__(
         self,
         n_neurons: int | None = None,
@@ -85,16 +88,20 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
         self.pieces = pieces
         self.random_state = random_state
 
+    def _check_settings(self) -> None:
+        if self.penalty is not None:
+            check_positive(self, "penalty")
+        if self.pieces is not None:
+            check_counts(self, "pieces", most=16)
+
     def _continue(self, windows: Windows, labels: np.ndarray) -> None:
+        self._check_settings()
         rates = rates_of_pieces(self.encoder_.rates, windows, self.pieces)
         self.moments_ += Moments.of(rates, labels, len(self.classes_))
         self._compile(windows)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        if self.penalty is not None:
-            check_positive(self, "penalty")
-        if self.pieces is not None:
-            check_counts(self, "pieces", most=16)
+        self._check_settings()
         best: tuple[Validation, SpikingEncoder, np.ndarray] | None = None
         for settings in self._candidates(windows):
             rng = np.random.default_rng(self.random_state)
@@ -129,11 +136,19 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
             weights * sharpness,
             intercept * sharpness,
             self.raster_,
-            float(np.median(windows.lengths)),
+            max(float(np.median(windows.lengths)) / self.encoder_.thinning(windows), 1),
             _LOGIT_TOLERANCE,
         )
         layers = (self.encoder_.layer, head)
-        self.network_ = SpikingNetwork.for_both_targets(self.encoder_.code, layers, readout)
+        self.network_ = SpikingNetwork.for_both_targets(
+            self.encoder_.code, layers, readout, windows.origin
+        )
+
+    def _try_out(self) -> None:
+        super()._try_out()
+        neurons = self.encoder_.layer.size
+        check_shape("the sums", self.moments_.class_sums, neurons, len(self.classes_))
+        check_shape("the raster", self.raster_, len(self.raster_), neurons)
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | {

@@ -1,6 +1,6 @@
 """The spiking encoder as heads see it while they train."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from ..graph import Graph, LifLayer
 from .network import SpikingNetwork
 
 _RASTER_ROWS, _FEWEST_RASTER_CASES, _SETTLING_STEPS = 2**13, 16, 16
+_MOST_RASTER_VALUES, _MOST_THINNED_VALUES = 3 * 2**25, 2**25
+_INPUT_SPIKES_IN_A_PART = 2**23
 _INPUT_AXONS = 4096
 """Of one Loihi 1 core. Bands and levels that are not asked for by number stay within them."""
 _FEWEST_LEVELS, _FINEST_LEVELS = 16, 32
@@ -79,13 +81,32 @@ class SpikingEncoder:
 
     def rates(self, windows: Windows) -> np.ndarray:
         """Each case's hypervector: spikes for each step, as float32 shaped (cases, neurons)."""
-        counts = get_backend().count(self.graph, *self.code.encode(windows)).outputs[0]
-        return np.divide(counts, windows.lengths[:, None], dtype=np.float32)
+        return np.divide(self._counts(windows), windows.lengths[:, None], dtype=np.float32)
 
     def typical_raster(self, windows: Windows) -> np.ndarray:
-        """The spikes in some of the cases, one after another: some thousands of rows."""
-        count = _RASTER_ROWS // int(windows.lengths.mean()) + _FEWEST_RASTER_CASES
-        some = windows[np.unique(np.linspace(0, len(windows) - 1, count).astype(int))]
-        some = some.separated(lead_in=_SETTLING_STEPS)
-        spikes, _ = self.code.encode(some)
-        return get_backend().run(self.graph, spikes).outputs[0][some.covered]
+        """The spikes in some of the cases, one after another: some thousands of rows.
+
+        Of very long cases it has a random share of the rows, one in `thinning`.
+        """
+        some = _typical_cases(windows).separated(lead_in=_SETTLING_STEPS)
+        if (thinning := self.thinning(windows)) == 1:
+            spikes, _ = self.code.encode(some)
+            return get_backend().run(self.graph, spikes).outputs[0][some.covered]
+        rows = np.flatnonzero(some.covered)
+        rows = np.sort(np.random.default_rng(0).choice(rows, len(rows) // thinning, replace=False))
+        return self._counts(replace(some, spans=rows[:, None] + [0, 1])).astype(bool)
+
+    def thinning(self, windows: Windows) -> int:
+        values = int(_typical_cases(windows).lengths.sum()) * self.layer.size
+        return 1 if values <= _MOST_RASTER_VALUES else -(-values // _MOST_THINNED_VALUES)
+
+    def _counts(self, windows: Windows) -> np.ndarray:
+        counts = np.empty((len(windows), self.layer.size), np.int32)
+        for cases, part in windows.in_parts(_INPUT_SPIKES_IN_A_PART // self.code.n_inputs + 1):
+            counts[cases] = get_backend().count(self.graph, *self.code.encode(part)).outputs[0]
+        return counts
+
+
+def _typical_cases(windows: Windows) -> Windows:
+    count = _RASTER_ROWS // int(windows.lengths.mean()) + _FEWEST_RASTER_CASES
+    return windows[np.unique(np.linspace(0, len(windows) - 1, count).astype(int))]

@@ -6,7 +6,7 @@ from ..backends import get_backend
 from ..compiler.rate_network import Neurons, leak
 from ..data.windows import Windows
 from ..jit import njit
-from .converted import ConvertedClassifier, in_parts
+from .converted import SAMPLES_IN_A_PART, ConvertedClassifier
 from .nengo_dl_training import Examples, Schedule, drop_out, import_nengo_dl, train_rate_network
 from .settings import check_below_one, check_counts, check_positive
 from .spiking import SpikingHDCClassifier
@@ -126,7 +126,7 @@ def _filtered_rates(
     stride = max(int(synapse / 3), int(windows.covered.sum()) // _MOST_MOMENTS + 1)
     parts: list[np.ndarray] = []
     moments = np.empty((len(windows), 2), int)
-    for cases, part in in_parts(windows):
+    for cases, part in windows.in_parts(SAMPLES_IN_A_PART):
         spikes, spans = encoder.code.encode(part)
         raster = get_backend().run(encoder.graph, spikes).outputs[0]
         wanted = part.covered & (np.arange(len(raster)) % stride == 0)

@@ -88,7 +88,7 @@ class SlayerClassifier(SpikingClassifier):
         layers = (encoder.layer, *Graph.from_state(trained["graph"]).layers)
         gain = validation.sharpness / (trained["rate_span"] * per_class)
         network = SpikingNetwork.for_both_targets(
-            encoder.code, layers, Readout(gain, np.zeros(len(self.classes_)))
+            encoder.code, layers, Readout(gain, np.zeros(len(self.classes_))), windows.origin
         )
         ours = get_backend().run(network.graph(), spikes.cut(0, probe_steps)).outputs[-1]
         if not np.array_equal(ours, trained["probe"]):

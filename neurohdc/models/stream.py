@@ -39,6 +39,11 @@ class Stream:
     """
 
     def __init__(self, model: StyleModel, target: str | None = None, abstain: bool = True) -> None:
+        if not isinstance(model, StyleModel):
+            raise InputError(
+                "a stream takes a StyleModel, from Recipe.train, StyleModel.load or pretrained, "
+                f"not a {type(model).__name__}; it needs that model's channels, rate and window"
+            )
         code, framing = model.network.code, model.framing
         if not isinstance(code, LevelCode):
             raise InputError(

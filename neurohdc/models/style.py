@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +14,8 @@ from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
 from ..storage import State
-from .attribution import UsualRates, trace
+from .attribution import UsualRates, is_traceable, trace
+from .consistency import check_shape
 from .domain import UNKNOWN, Domain
 from .model_file import load_model_file, save_model_file
 from .network import SpikingNetwork, softmax
@@ -25,6 +26,17 @@ if TYPE_CHECKING:
 HOST = "cpu"
 """The backend that results name for a model that does not spike."""
 LEAST_TRIP_COVERAGE = 0.25
+
+
+def as_trips(trips: Any) -> Sequence[Trip]:
+    """One trip or several, as a list. Anything else is refused with what to do instead."""
+    listed = list(trips) if isinstance(trips, Iterable) and not isinstance(trips, str) else [trips]
+    if not all(isinstance(trip, Trip) for trip in listed):
+        raise InputError(
+            f"expected a list of Trip, not this {type(trips).__name__}; read_trips makes them from "
+            "files and DataFrames, and the estimators take arrays"
+        )
+    return listed
 
 
 class Decision(NamedTuple):
@@ -131,6 +143,18 @@ class StyleModel:
     licence: str | None = None
     """Terms that the training data puts on the model, to be shown with its results."""
 
+    def __post_init__(self) -> None:
+        if isinstance(self.classifier, SpikingNetwork) and self.classifier.licence != self.licence:
+            object.__setattr__(self, "classifier", replace(self.classifier, licence=self.licence))
+
+    def check_parts(self) -> None:
+        if self.usual_rates is not None:
+            if not is_traceable(self.network):
+                raise InputError("it has usual rates, but no spiking encoder")
+            graph = next(iter(self.network.graphs.values()))
+            check_shape("the sources' usual rates", self.usual_rates.sources, graph.n_inputs)
+            check_shape("the neurons' usual rates", self.usual_rates.neurons, graph.layers[0].size)
+
     @property
     def network(self) -> SpikingNetwork:
         if not isinstance(self.classifier, SpikingNetwork):
@@ -146,7 +170,8 @@ class StyleModel:
         abstain: bool = True,
     ) -> Prediction:
         """Decide on every window of ``trips``. Those unlike the training data are "unknown"."""
-        prediction = self.predict_windows(self.framing.cut(trips), backend, target, progress)
+        cut = self.framing.cut(as_trips(trips))
+        prediction = self.predict_windows(cut, backend, target, progress)
         if not abstain or self.domain is None:
             return prediction
         return replace(prediction, reasons=self.domain.reasons(prediction.cut))

@@ -10,7 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import require
+from ..errors import MissingExtraError, require
+
+_LAST_WITH_KERAS_2 = (2, 15)
+
+
+def check_tensorflow(tensorflow: Any, newest: tuple[int, int], user: str) -> None:
+    if tuple(map(int, tensorflow.__version__.split(".")[:2])) > newest:
+        raise MissingExtraError(
+            f"TensorFlow {tensorflow.__version__} is too new for {user}; with Python 3.10, in the "
+            'neurohdc checkout, run: pip install ".[nengo-dl]", which brings TensorFlow 2.11'
+        )
 
 
 @cache
@@ -20,6 +30,7 @@ def import_tensorflow() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow
 
+    check_tensorflow(tensorflow, _LAST_WITH_KERAS_2, "training with Keras")
     tensorflow.get_logger().setLevel(logging.ERROR)
     return tensorflow
 

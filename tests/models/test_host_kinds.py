@@ -1,78 +1,18 @@
 """What every kind that does not spike has in common."""
 
-import pickle
 from copy import deepcopy
 
 import numpy as np
 import pytest
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from support.estimators import CLASSES, HOST_KINDS, TEST, TRAIN, X, require_package, y
 
 from neurohdc import NeurohdcError, Recipe, StyleModel
 
-_FEATURES = {"hdc": {"dim": 128, "scale": 0.5}, "concat": {}, "spect": {}}
-_HEADS = {"ann": {"epochs": 30, "learning_rate": 0.02}, "svm": {}, "knn": {}}
-SMALL = {
-    **{f"{f}-{h}": _FEATURES[f] | _HEADS[h] for f in _FEATURES for h in _HEADS},
-    "lstm": {"units": 8, "epochs": 40, "learning_rate": 0.03},
-    "rate-hdc": {"n_neurons": 96},
-    "minirocket": {"n_kernels": 252, "n_jobs": 1},
-    "lightgbm": {"n_estimators": 20},
-}
-PACKAGES = {"lstm": "tensorflow", "minirocket": "aeon", "lightgbm": "lightgbm"}
 
-CLASSES = np.array(["calm", "rough", "wavy"])
-y = np.tile(CLASSES, 30)
-X = np.random.default_rng(0).normal(0, 0.4, (90, 3, 16))
-X[y == "rough"] += 4 + 2 * (-1) ** np.arange(16)
-X[y == "wavy"] -= 2 + 3 * np.sin(np.arange(16))
-TRAIN, TEST = np.arange(60), np.arange(60, 90)
-
-
-@pytest.fixture(scope="module", params=SMALL)
+@pytest.fixture(scope="module", params=HOST_KINDS)
 def recipe(request):
-    pytest.importorskip(PACKAGES.get(request.param, "numpy"))
-    return Recipe(request.param, window=10, params=SMALL[request.param])
-
-
-@pytest.fixture(scope="module")
-def fitted(recipe):
-    return recipe.estimator().fit(X[TRAIN], y[TRAIN])
-
-
-def test_it_learns_string_labels(fitted):
-    probabilities = fitted.predict_proba(X[TEST])
-    assert fitted.classes_.tolist() == CLASSES.tolist()
-    assert probabilities.sum(axis=1) == pytest.approx(1)
-    assert np.mean(CLASSES[probabilities.argmax(axis=1)] == y[TEST]) > 0.85
-    assert fitted.predict_proba(X[-1:]) == pytest.approx(probabilities[-1:], abs=1e-4)
-
-
-def test_it_works_in_scikit_learns_tools_and_repeats_itself(fitted):
-    with pytest.raises(NotFittedError):
-        clone(fitted).predict(X)
-    split = [(TRAIN, TEST)]
-    (score,) = cross_val_score(fitted, X, y, cv=split, scoring="neg_log_loss")
-    pipeline = make_pipeline(FunctionTransformer(), clone(fitted).set_params(random_state=5))
-    grid = {f"{pipeline.steps[1][0]}__random_state": [0]}
-    search = GridSearchCV(pipeline, grid, cv=split, scoring="neg_log_loss", refit=False)
-    assert search.fit(X, y).best_score_ == pytest.approx(score, rel=1e-4)
-
-
-def test_it_saves_and_loads_and_can_go_to_a_worker(fitted, tmp_path):
-    fitted.save(tmp_path / "estimator.npz")
-    for copy in (type(fitted).load(tmp_path / "estimator.npz"), pickle.loads(pickle.dumps(fitted))):
-        assert copy.get_params() == fitted.get_params()
-        np.testing.assert_array_equal(copy.predict_proba(X), fitted.predict_proba(X))
-
-
-def test_bad_input_is_refused_with_the_expected_shape(fitted):
-    for bad in (X[:, :2], X[0], np.where(X > 5, np.nan, X)):
-        with pytest.raises(NeurohdcError, match=r"\(cases, 3, time\)"):
-            fitted.predict(bad)
+    require_package(request.param)
+    return Recipe(request.param, window=10, params=HOST_KINDS[request.param])
 
 
 def test_partial_fit_learns_a_class_that_comes_later(recipe):

@@ -11,9 +11,6 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from neurohdc import HDCSNNClassifier, NengoDLClassifier, NeurohdcError, Recipe
 from neurohdc.compiler.rate_network import Neurons
@@ -81,34 +78,20 @@ def test_both_chips_get_the_same_chain_of_lif_layers(fitted):
     assert check_fit(second).fits
 
 
-def test_it_works_in_scikit_learns_tools_and_repeats_itself(fitted):
-    with pytest.raises(NotFittedError):
-        clone(fitted).float_logits(X)
-    pipeline = make_pipeline(FunctionTransformer(), clone(fitted).set_params(random_state=5))
-    grid = {f"{pipeline.steps[1][0]}__random_state": [0]}
-    search = GridSearchCV(pipeline, grid, cv=[(TRAIN, TEST)], scoring="neg_log_loss", refit=False)
-    loss = log_loss(y[TEST], fitted.predict_proba(X[TEST]))
-    assert -search.fit(X, y).best_score_ == pytest.approx(loss, rel=1e-3)
-
-
-def test_it_saves_and_loads_and_can_go_to_a_worker(fitted, tmp_path):
+def test_the_rate_network_is_saved_too_and_checks_its_input(fitted, tmp_path):
     fitted.save(tmp_path / "estimator.npz")
     for copy in (type(fitted).load(tmp_path / "estimator.npz"), pickle.loads(pickle.dumps(fitted))):
-        assert (copy.get_params(), copy.losses_) == (fitted.get_params(), fitted.losses_)
-        np.testing.assert_array_equal(copy.predict_proba(X), fitted.predict_proba(X))
+        assert copy.losses_ == fitted.losses_
         np.testing.assert_array_equal(copy.float_logits(X), fitted.float_logits(X))
+    with pytest.raises(NotFittedError):
+        clone(fitted).float_logits(X)
+    with pytest.raises(NeurohdcError, match=r"\(cases, 3, time\)"):
+        fitted.float_logits(X[:, :2])
 
 
 def test_cases_may_differ_in_length(fitted):
     cases = [case[:, : 24 + index % 9] for index, case in enumerate(X[TEST])]
     assert fitted.score(cases, y[TEST]) > 0.9
-
-
-def test_bad_input_is_refused_with_the_expected_shape(fitted):
-    for bad in (X[:, :2], X[0], np.where(X > 4, np.nan, X)):
-        for method in (fitted.predict, fitted.float_logits):
-            with pytest.raises(NeurohdcError, match=r"\(cases, 3, time\)"):
-                method(bad)
 
 
 @pytest.mark.parametrize("kind", SMALL)

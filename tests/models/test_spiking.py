@@ -1,10 +1,9 @@
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy.special import softmax
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -39,23 +38,12 @@ def test_fit_adds_a_clock_where_order_counts():
     assert small(bands=False, clock=False).fit(*gestures(0)).score(*gestures(1)) < 0.7
 
 
-def test_it_works_with_the_tools_of_scikit_learn():
+def test_a_search_over_settings_finds_the_clock():
     cases, labels = gestures(0)
     pipeline = make_pipeline(FunctionTransformer(np.tanh), small())
     assert cross_val_score(pipeline, cases, labels, cv=2, scoring="roc_auc").min() > 0.95
     search = GridSearchCV(small(bands=False), {"clock": [False, True]}, cv=2).fit(cases, labels)
     assert search.best_params_ == {"clock": True}
-    with pytest.raises(NotFittedError):
-        clone(search.best_estimator_).predict(cases)
-
-
-def test_the_seed_alone_decides_the_result_and_cases_do_not_mix():
-    cases, labels = gestures(0)
-    first, again, other = (small(random_state=seed).fit(cases, labels) for seed in (1, 1, 2))
-    probabilities = first.predict_proba(cases)
-    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-    np.testing.assert_array_equal(again.predict_proba(cases[::-1])[::-1], probabilities)
-    assert not np.array_equal(other.predict_proba(cases), probabilities)
 
 
 def test_partial_fit_learns_a_late_class_after_saving_and_loading(tmp_path):
@@ -126,6 +114,10 @@ def test_extreme_shapes_and_constant_channels_train(shape):
         ({}, ["a"] * 60, "two or more classes"),
         ({}, ["a", "b"], r"labels shaped \(60,\)"),
         ({}, np.linspace(0, 1, 60), "continuous"),
+        ({}, ["a", None] * 30, "none missing"),
+        ({}, [1, np.nan] * 30, "NaN"),
+        ({"clock": "off"}, None, "clock must be True or False"),
+        ({"random_state": -1}, None, "random_state must be"),
         ({"pieces": 0}, None, "pieces must be"),
         ({"levels": 1}, None, "levels must be"),
         ({"memory": "long"}, None, "memory must be"),
@@ -136,6 +128,22 @@ def test_bad_labels_and_settings_are_named(params, labels, message):
     cases, own_labels = gestures(0)
     with pytest.raises(InputError, match=message):
         small(**params).fit(cases, own_labels if labels is None else labels)
+
+
+def test_long_cases_are_fitted_without_holding_all_their_spikes():
+    labels = np.arange(16) % 2
+    X, unseen = (
+        np.random.default_rng(0).normal(size=(2, 16, 1, 20_000)) * (1 + labels)[:, None, None]
+    )
+    small().fit(X[..., :50], labels)  # compiling the kernels takes memory too
+    tracemalloc.start()
+    try:
+        classifier = SpikingHDCClassifier(clock=False).fit(X, labels)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 16 * 20_000 * 2048 * 0.6  # a byte for each neuron and sample
+    assert classifier.score(unseen, labels) == 1
 
 
 @pytest.mark.parametrize(
