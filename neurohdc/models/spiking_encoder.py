@@ -13,7 +13,7 @@ from ..graph import Graph, LifLayer
 from .network import SpikingNetwork
 
 _RASTER_ROWS, _FEWEST_RASTER_CASES, _SETTLING_STEPS = 2**13, 16, 16
-_MOST_RASTER_VALUES, _MOST_THINNED_VALUES = 3 * 2**25, 2**25
+_MOST_RASTER_VALUES, _MOST_THINNED_VALUES = 3 * 2**25, 2**24
 _INPUT_SPIKES_IN_A_PART = 2**23
 _INPUT_AXONS = 4096
 """Of one Loihi 1 core. Bands and levels that are not asked for by number stay within them."""

@@ -56,7 +56,7 @@ def test_the_wrong_kind_of_object_is_told_what_is_taken(model, trips, tmp_path):
                 stream(wrong)
     for call in (model.predict, Recipe().train):
         for wrong in (X, "trip.csv", None):
-            with pytest.raises(InputError, match="list of Trip.*read_trips"):
+            with pytest.raises(InputError, match=r"list of Trip.*read_trips"):
                 call(wrong)
     assert model.predict(trips[0]).decisions() == model.predict(trips[:1]).decisions()
 
