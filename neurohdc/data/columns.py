@@ -10,7 +10,7 @@ from .apps import APPS, PLAIN, App, Reading
 from .options import QUANTITY_UNITS, VECTOR_UNITS, ReadOptions
 from .tables import Table
 from .trip import CHANNEL_UNITS
-from .units import factor, known_units, split_header, squash
+from .units import AS_IS, factor, known_units, split_header, squash
 
 _USUAL_NAMES = {
     "label": "label (driving)?style class",
@@ -18,13 +18,19 @@ _USUAL_NAMES = {
     "trip": "trip(id|name|no|number)? (journey|session|recording)(id)? (drive|ride)id",
 }
 _POSITION = re.compile(
-    r".*(latitude|longitude|easting|northing|geohash|wgs84).*|utm.*|ecef.*|"
+    r".*(latitud|longt?itud|breitengrad|l(ä|ae)ngengrad|широта|долгота|[纬緯经經経]度|[위경]도)"
+    r"(?!inal).*|.*(easting|northing|geohash|wgs84).*|utm.*|ecef.*|enlem|boylam|"
     r"(gps|gnss|location|loc|pos|position|geo|start|end|raw|matched)?"
     r"(lat|lon|lng|long|alt|altitude|elevation)(dd|deg|e7|rad)?\d?|"
     r"(gps|location)(height|altitude).*|[xyz]position|(pos|position|coord|coordinate)[xyz]"
 )
+_USUAL_TIMES = (
+    PLAIN.readings["time"],
+    Reading(("ts|tstamp|zeit(stempel)?|tiempo|temps|tempo|tijd|czas|время|时间|時間|시간",)),
+)
 _LONGITUDES = ("lon", "lng", "long")
 _MOTION = re.compile("acc|vel|speed|force|jerk|^[agv]l(at|on)|l(at|ong?)gs?$|lateral|longitudinal")
+_GUARD = re.compile(r"""(?<![^,;| :])'(?=[\s"]*[-=+@])""")  # keeps a spreadsheet from running it
 _NEED_FILE_NAME = ("x", "y", "z", "accx", "accy", "accz", "speed", "bearing")
 _ROWS_FOR_EACH_ID = 10
 
@@ -58,6 +64,15 @@ def is_position(table: Table, column: int) -> bool:
     # Any pair such as car_lat and car_lon.
     twins = {re.sub("long?|lng", "lat", name), *(name.replace("lat", x) for x in _LONGITUDES)}
     return not _MOTION.search(name) and any(twin in table.names for twin in twins - {name})
+
+
+def is_as_is(header: str) -> bool:
+    return header.endswith(f" [{AS_IS}]")
+
+
+def channel_name(header: str) -> str:
+    """Of a column that is kept as it is, without the marks that `convert` may have added."""
+    return _GUARD.sub("", header.removesuffix(f" [{AS_IS}]")).casefold()
 
 
 def recognise(tables: Sequence[Table]) -> App:
@@ -104,9 +119,16 @@ def role_columns(table: Table, options: ReadOptions, by_name: bool) -> dict[str,
         usual = [at for pattern in patterns.split() for at in _matching(table, pattern)]
         if header := getattr(options, role):
             roles[role] = named_column([table], header, f"for the {role}")
-        elif by_name and usual and table.cells(usual[0]).null_count < len(table):
+        elif (
+            by_name
+            and usual
+            and (
+                table.cells(usual[0]).null_count < len(table)
+                or (role == "label" and options.blank_label)
+            )
+        ):
             roles[role] = Column(table, usual[0])
-    if by_name and "trip" not in roles and "id" in table.names:
+    if by_name and "trip" not in roles and _matching(table, "id"):
         ids = Column(table, table.names.index("id"))
         distinct, _ = table.texts(ids.number)
         if "" not in distinct and _ROWS_FOR_EACH_ID * len(distinct) <= len(table):
@@ -117,7 +139,7 @@ def role_columns(table: Table, options: ReadOptions, by_name: bool) -> dict[str,
 def time_column(table: Table, app: App, options: ReadOptions) -> Column | None:
     if spec := options.columns.get("time") or options.time:
         return _given_column([table], "time", spec)
-    usual = (_columns([table], each.readings["time"]) for each in (app, PLAIN))
+    usual = (_columns([table], each) for each in (app.readings["time"], *_USUAL_TIMES))
     return next(chain(*usual), None)
 
 
@@ -133,7 +155,7 @@ def _given_column(tables: Sequence[Table], quantity: str, spec: str) -> Column:
     if not colon or spec.strip().casefold() in headers:
         header, unit = spec, ""
     column, si = named_column(tables, header, f"for {quantity}"), QUANTITY_UNITS[quantity]
-    if unit and factor(unit, si) is None:
+    if unit and factor(unit, si) is None and (quantity, unit) != ("time", "samples"):
         raise InputError(
             f"{column.table.source}: {unit!r} is not a unit of {quantity} ({known_units(si)})"
         )
@@ -177,4 +199,5 @@ def _matching(table: Table, pattern: str) -> list[int]:
         at
         for at, name in enumerate(names)
         if name and (matches(name) or (name in _NEED_FILE_NAME and matches(stem + name)))
+        if not is_as_is(table.headers[at])
     ]

@@ -1,6 +1,6 @@
 """The values of the columns that are understood, in SI units, and an account of how."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ from .columns import Column, is_position
 from .notes import Note
 from .options import QUANTITY_UNITS, VECTOR_UNITS
 from .tables import Table
-from .timestamps import read_seconds
+from .timestamps import Clock, read_clocks, unclear
 from .units import factor, guess_unit, holds_gravity, known_units
 
 _GUESSED_FROM_SIZE = (*VECTOR_UNITS, "speed", "heading", "yaw_rate")
+_POSITION = "not read: a position"
 _SIGNS = {"longitudinal": " (forward +)", "lateral": " (left +)", "yaw_rate": " (left +)"}
 
 
@@ -88,15 +89,35 @@ class Account:
 
     def __init__(self, app: App) -> None:
         self.meanings: dict[tuple[Table, int], str] = {}
+        self.positions: set[int] = set()  # of one table, known by their values
+        self.sizes: dict[tuple[Table, int], float] = {}  # what turns a column into SI units
+        self.clock: Clock | None = None
+        self._app = app
         self.notes: list[str] = [] if app is PLAIN else [Note(f"read as an export of {app.name}")]
 
-    def read_time(self, table: Table, clock: Column | None, rate: float | None) -> np.ndarray:
-        """Seconds for each row, from any origin."""
+    def read_time(
+        self,
+        table: Table,
+        clock: Column | None,
+        rate: float | None,
+        settle: Callable[[Sequence[Clock]], Clock | None] = lambda clocks: clocks[0],
+    ) -> np.ndarray:
+        """Seconds for each row, from any origin. ``settle`` picks one of two readings, or none."""
         if clock is not None:
-            seconds, unit = read_seconds(table, clock.number, clock.unit, rate)
-            if not rate or (seconds % 86400).any():  # dates alone say less than the rate
-                self.meanings[clock.key] = f"time, in {unit}"
-                return seconds
+            clocks = read_clocks(table, clock.number, clock.unit, rate)
+            if (chosen := clocks[0] if len(clocks) == 1 else settle(clocks)) is None:
+                raise unclear(table, clock.number, clocks)
+            if not rate or (chosen.seconds % 86400).any():  # dates alone say less than the rate
+                self.meanings[clock.key], self.clock = f"time, in {chosen.how}", chosen
+                if chosen.guessed or len(clocks) > 1:
+                    text = f"{clock.header} is taken to be in {chosen.how}"
+                    text += "".join(
+                        f"; --column 'time={clock.header}:{other.unit}' reads {other.how}"
+                        for other in clocks
+                        if other is not chosen
+                    )
+                    self.notes.append(Note(text, "guessed", ["time"]))
+                return chosen.seconds
         if rate is None:
             raise InputError(
                 f"{table.source}: a time column is missing; name it with --time, or give the rows "
@@ -105,17 +126,23 @@ class Account:
         self.notes.append(Note(f"there is no time column; rows are taken to come at {rate:g} Hz"))
         return np.arange(len(table)) / rate
 
-    def to_si(self, name: str, quantity: Quantity, step: float, sign: int | None) -> np.ndarray:
-        """Convert rows that are ``step`` seconds apart. ``sign`` is the accelerometer's."""
+    def to_si(
+        self, name: str, quantity: Quantity, step: float, sign: int | None, guess: str | None = None
+    ) -> np.ndarray:
+        """Convert rows that are ``step`` seconds apart. ``sign`` is the accelerometer's.
+
+        ``guess`` is the unit of columns that name none, if the car's motion has shown it.
+        """
         columns, values = quantity
         si = VECTOR_UNITS.get(name) or QUANTITY_UNITS[name]
         if name in ("accel", "gravity"):  # apps write zeros until the sensor has answered
             values[~values.any(axis=1)] = np.nan
+        elif name in ("speed", "heading") and getattr(self._app, "negative_is_invalid", False):
+            values[values < 0] = np.nan
         elif name in ("speed", "heading") and not np.any((values < 0) & (values != -1)):
             values[values == -1] = np.nan  # and -1 without a fix
-        guess = si
-        if name in _GUESSED_FROM_SIZE and not all(column.unit for column in columns):
-            guess = guess_unit(si, values, step)
+        if (guess or name in _GUESSED_FROM_SIZE) and not all(column.unit for column in columns):
+            guess = guess or guess_unit(si, values, step)
             if guess != si or columns[0].header.lower() != name:  # as `convert` writes them
                 headers = ", ".join(column.header for column in columns)
                 text = f"{headers}: no unit is given; guessed {guess} (--column sets it)"
@@ -123,7 +150,7 @@ class Account:
         reverse = sign == -1 and VECTOR_UNITS.get(name) == "m/s²"
         sizes = []
         for part, column in zip(_parts(name), columns, strict=True):
-            unit = column.unit or guess
+            unit = column.unit or guess or si
             size = 1.0 if unit == si else factor(unit, si)
             if size is None:
                 raise InputError(
@@ -131,18 +158,34 @@ class Account:
                     f"{name} ({known_units(si)}); give one with --column NAME=HEADER:UNIT"
                 )
             sizes.append(-size if reverse else size)
-            how = "" if column.unit else " (assumed)" if unit == si else " (guessed from its size)"
+            self.sizes[column.key] = sizes[-1]
+            how = (
+                "" if column.unit else " (assumed)" if unit == si else " (guessed from its values)"
+            )
             meaning = f"{part}{_SIGNS.get(part, '')}, in {unit}{how}"
             self.meanings[column.key] = meaning + ", sign reversed" * reverse
         values *= sizes
         return values
+
+    def leave_out_positions(self, table: Table, numbers: set[int]) -> None:
+        self.positions |= numbers
+        self.meanings |= {(table, number): _POSITION for number in numbers}
+        if headers := [table.headers[number] for number in sorted(numbers)]:
+            text = f"{', '.join(headers)} are left out: their values are those of a position"
+            self.notes.append(Note(text, "left out", headers))
+
+    def note_track(self, table: Table, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self.meanings[table, number] = "a position: gives speed and heading, and is dropped"
+        text = "speed and heading are computed from the positions, which are then dropped"
+        self.notes.append(Note(text, "derived", ["speed", "heading"]))
 
     def describe(self, tables: Sequence[Table], with_file: bool = False) -> dict[str, str]:
         """For `Trip.columns`."""
         described = {}
         for table in tables:
             for number, header in enumerate(table.headers):
-                unused = "not read: a position" if is_position(table, number) else "not used"
+                unused = _POSITION if is_position(table, number) else "not used"
                 name = f"{table.stem}: " * with_file + (header or f"column {number + 1}")
                 described[name] = self.meanings.get((table, number), unused)
         return described

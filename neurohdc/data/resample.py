@@ -1,5 +1,7 @@
 """Irregular samples onto a regular clock, using only the past."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..errors import InputError
@@ -11,6 +13,7 @@ _MAX_UPSAMPLING = 100
 _CLOCK_TOLERANCE = 1e-6
 _ROUNDING = 1e-4  # of a tick: a row this much after its end still belongs to it
 _ROWS_THAT_SET_THE_STEP = 100_000
+_ROWS_THAT_SHOW_REPEATS, _FEWEST_NEWS = 3000, 10
 _FILTER_ORDER = 6
 _CUTOFF = 0.45  # of the new rate
 
@@ -59,6 +62,21 @@ def typical_step(time: np.ndarray) -> float:
     if len(usual) < 0.9 * len(steps):
         usual = steps[steps <= 3 * np.quantile(steps, 0.95)]
     return float(usual.mean())
+
+
+def recorded_step(time: np.ndarray, signals: Sequence[np.ndarray]) -> float:
+    """The step at which rows bring news, if those between only repeat or interpolate them, or 0."""
+    time = time[:_ROWS_THAT_SHOW_REPEATS]
+    changes = np.diff(np.column_stack([each[: len(time)] for each in signals]), axis=0)
+    if len(time) < 2 * _FEWEST_NEWS:
+        return 0.0
+    bends = np.nan_to_num(np.abs(np.diff(changes, axis=0)))
+    repeated, straight = np.abs(changes) > 0, bends > 1e-3 * bends.max(axis=0)
+    for news in (repeated, straight):
+        rows = np.flatnonzero(news.any(axis=1))
+        if len(rows) >= _FEWEST_NEWS and np.mean((apart := np.diff(rows)) > 1) > 0.95:
+            return float(np.quantile(apart, 0.25)) * typical_step(time)
+    return 0.0
 
 
 def round_rate(step: float) -> float:

@@ -34,14 +34,15 @@ class Part(NamedTuple):
     rows: np.ndarray | slice
     time: np.ndarray
     notes: list[str]
+    car: str | None
 
 
 def split_trips(
     table: Table, time: np.ndarray, roles: Mapping[str, Column], timed: bool
 ) -> list[Part]:
     """Unless ``timed``, ``time`` only counts the rows."""
-    keys = {role: roles[role] for role in ("driver", "trip") if role in roles}
-    groups = _group_rows(keys, len(table))
+    keys = {role: roles[role] for role in ("driver", "vehicle", "trip") if role in roles}
+    groups = group_rows(keys, len(table))
     trip_ids = Counter(names.get("trip") for names, _ in groups)
     parts = []
     for names, rows in groups:
@@ -53,7 +54,9 @@ def split_trips(
         runs = (
             order_rows(time, rows, table.source, notes) if timed else [Run(rows, time[: len(rows)])]
         )
-        parts += [Part(name, names.get("driver"), *run, notes) for run in runs]
+        parts += [
+            Part(name, names.get("driver"), *run, notes, names.get("vehicle")) for run in runs
+        ]
     totals, seen = Counter(part.name for part in parts), Counter[str]()
     for at, part in enumerate(parts):
         seen[part.name] += 1
@@ -70,7 +73,9 @@ def coded(column: Column) -> tuple[np.ndarray, np.ndarray]:
     return names, merged[codes]
 
 
-def _group_rows(keys: Mapping[str, Column], count: int) -> list[tuple[dict[str, str], np.ndarray]]:
+def group_rows(
+    keys: Mapping[str, Column], count: int, turns: bool = True
+) -> list[tuple[dict[str, str], np.ndarray]]:
     """The names and the rows of each trip, in the order of the table."""
     if not keys:
         return [({}, np.arange(count))]
@@ -83,7 +88,7 @@ def _group_rows(keys: Mapping[str, Column], count: int) -> list[tuple[dict[str, 
         group = group * len(names) + codes
     changes = np.diff(group, prepend=group[0]) != 0
     # Each turn of a driver is a trip, unless the drivers' rows are mixed, as in a log of a fleet.
-    if "trip" not in keys and changes.mean() < _MIXED_SHARE:
+    if turns and list(keys) == ["driver"] and changes.mean() < _MIXED_SHARE:
         group = np.cumsum(changes)
     order = np.argsort(group, kind="stable")
     starts = np.flatnonzero(np.diff(group[order])) + 1

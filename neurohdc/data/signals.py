@@ -9,7 +9,15 @@ from ..errors import InputError
 from .alignment import Sensed, align
 from .notes import Note
 from .options import VECTOR_UNITS
-from .resample import covering_clock, hold, longest_step, resample, round_rate, typical_step
+from .resample import (
+    covering_clock,
+    hold,
+    longest_step,
+    recorded_step,
+    resample,
+    round_rate,
+    typical_step,
+)
 from .trip import CHANNEL_UNITS, RATE, STANDARD_GRAVITY, Trip
 
 _NEARLY_RATE = 8.0  # apps that are set to 10 Hz deliver a little less
@@ -63,6 +71,15 @@ class Recording:
         return next(iter([*self.signals.values(), *self.others.values()]))
 
 
+def motion_step(signals: Mapping[str, Signal]) -> float:
+    """The seconds between measurements of a drive that was upsampled before it was saved, or 0."""
+    motion = [signals[name] for name in ("accel", "linear", *_FILTERED) if name in signals]
+    if not motion:
+        return 0.0
+    time = motion[0].time
+    return recorded_step(time, [each.values for each in motion if each.time is time])
+
+
 def trip_rate(step: float, driving: bool, wanted: float | None) -> float:
     rate = wanted or round_rate(step)
     return RATE if driving and rate >= _NEARLY_RATE else rate
@@ -79,9 +96,15 @@ def to_trip(recording: Recording, rate: float | None = None) -> Trip:
     origin = rows[0] - (round(rows[0] * rate) / rate if 0 <= rows[0] <= _ORIGIN_KEPT else 0)
     clock = covering_clock(rows - origin, rate, longest_step(step), recording.source)
     sampler = _Sampler(clock, origin, rate)
+    notes = list(recording.notes)
+    if recording.driving and (slower := motion_step(recording.signals)) > max(step, 1.5 / rate):
+        text = (
+            f"the rows only repeat or interpolate motion that was recorded at {1 / slower:.3g} Hz"
+        )
+        notes.append(Note(text, "guessed", ["time"]))
+        step = slower
     trip = Trip(recording.name, rate, clock, {}, recorded_rate=1 / step)
 
-    notes = list(recording.notes)
     if len(trip.stretches) > 2:
         missing = trip.seconds - len(clock) / rate
         text = f"{len(trip.stretches) - 2} gaps in the recording, {missing:,.1f} s in all"

@@ -1,66 +1,63 @@
 """The trips in one table: a user's own, or an app's export of one file."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..errors import InputError
 from .apps import PLAIN
-from .columns import Column, candidates, given_columns, recognise, role_columns, time_column
-from .options import VECTOR_UNITS, ReadOptions
-from .quantities import Account, Quantity, choose
-from .resample import round_rate, typical_step
-from .rows import coded, split_trips
-from .selection import default_channels, listed_channels, listed_columns, wanted_names
+from .columns import Column
+from .leaks import COPY, COUNTER, copies_label, counts_rows
+from .meaning import understand
+from .notes import Note, of_kind
+from .options import ReadOptions
+from .resample import round_rate
+from .rows import Part, coded
+from .selection import default_channels, listed_channels, wanted_names
 from .signals import Recording, Signal, to_trip
 from .tables import Table
-from .trip import CHANNEL_UNITS, Trip
-from .units import split_header
+from .trip import Trip
+from .units import AS_IS, split_header
 
-_CAR_MOTION = {"longitudinal", "lateral", "vertical", "yaw_rate"}
-_TRIPS_THAT_SET_THE_RATE = 100
+MAX_CLASSES = 1000
+_MOST_FRACTIONS, _MOST_WHOLE_NUMBERS = 20, 50  # among the classes of a label that is no quantity
 
 
 def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
-    app = recognise([table])
-    given = given_columns([table], options)
-    found = candidates([table], app) | {name: [column] for name, column in given.items()}
-    clock = time_column(table, app, options)
-    roles = role_columns(table, options, by_name=app is PLAIN)
-    listed = listed_columns(table, options)
-    if app is not PLAIN and clock:
-        table.load_only(
-            c.number for each in (*found.values(), [clock, *roles.values(), *listed]) for c in each
-        )
-
-    account = Account(app)
-    account.meanings |= {column.key: role for role, column in roles.items()}
-    parts = split_trips(
-        table, account.read_time(table, clock, options.rate), roles, clock is not None
-    )
-    steps = [typical_step(part.time) for part in parts[:_TRIPS_THAT_SET_THE_RATE]]
-    if np.isnan(steps).all():
-        raise InputError(f"{table.source}: its trips have only one moment in time each")
-    step = float(np.nanmedian(steps))
-
-    quantities = choose(found, set(given))
-    driving = app is not PLAIN or _is_drive(quantities, given)
-    if not driving:  # nothing is guessed about a table that may be about anything
-        quantities = {
-            name: quantity
-            for name, quantity in quantities.items()
-            if name in CHANNEL_UNITS and (quantity.columns[0].unit or name in given)
-        }
-    values = {name: account.to_si(name, each, step, app.sign) for name, each in quantities.items()}
+    meaning = understand(table, options)
+    table, app, account, parts = meaning.table, meaning.app, meaning.account, meaning.parts
+    quantities, values = meaning.quantities, meaning.values
+    label_names = label_codes = None
+    if label := meaning.roles.get("label"):
+        label_names, label_codes = coded(label)
+        if problem := _no_classes(label, label_names, label_codes):
+            if options.label or not meaning.driving:
+                raise InputError(
+                    f"{table.source}: column {label.header} {problem}; sort its values into "
+                    "classes, or name another column with --label"
+                )
+            account.meanings[label.key] = f"not used: it {problem}"
+            account.notes.append(Note(f"{label.header} {problem}", "left out", [label.header]))
+            label_names = label_codes = None
+        elif label_names[0] == "" and options.blank_label:
+            named = [options.blank_label.strip(), *label_names[1:]]
+            label_names, merged = np.unique(named, return_inverse=True)
+            label_codes = merged[label_codes]
     if options.channels:
-        others = listed_channels(listed, quantities, account)
+        others = listed_channels(meaning.listed, quantities, account, meaning.driving)
+    elif app is PLAIN:
+        learns = bool(meaning.roles.keys() & {"label", "driver"})
+        leak = _leak_test(parts, label_names, label_codes) if learns else lambda values: None
+        others = default_channels(table, account, meaning.numbers, leak)
     else:
-        others = default_channels(table, account) if app is PLAIN else {}
+        others = {}
     if not values and not others:
-        raise InputError(f"{table.source}: has no column of numbers that could be a channel")
-    units = {name: split_header(each.columns[0].header)[1] or "" for name, each in others.items()}
-    label_names, label_codes = coded(roles["label"]) if "label" in roles else (None, None)
+        causes = "".join(f"; {note}" for note in of_kind(account.notes, "left out"))
+        raise InputError(
+            f"{table.source}: has no column of numbers that could be a channel{causes}"
+        )
+    units = {name: _unit(each.columns[0].header) for name, each in others.items()}
     columns = account.describe([table])
 
     trips = []
@@ -69,29 +66,80 @@ def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
             part.name,
             table.source,
             {name: Signal(part.time, each[part.rows]) for name, each in values.items()},
-            driving,
+            meaning.driving,
             {name: Signal(part.time, each.values[part.rows]) for name, each in others.items()},
             None if label_codes is None else Signal(part.time, label_codes[part.rows]),
             sign_known=app.sign is not None,
             notes=account.notes + table.notes + part.notes,
         )
-        trip = to_trip(recording, options.rate or round_rate(step))
-        trip = replace(trip, driver=part.driver, columns=columns, units=units)
+        trip = to_trip(recording, options.rate or round_rate(meaning.step))
+        trip = replace(trip, driver=part.driver, car=part.car, columns=columns, units=units)
         if label_names is not None and recording.labels is not None:
             trip = _labelled(trip, label_names, recording.labels.values)
         trips.append(trip)
+    if label and label_names is not None and label_codes is not None and label_names[0] == "":
+        trips = _noting_blanks(trips, label.header, [label_codes[part.rows] for part in parts])
     if options.channels:
         wanted = wanted_names(table, options.channels, quantities | others)
         return [trip.only(wanted) for trip in trips]
     return trips
 
 
-def _is_drive(quantities: Mapping[str, Quantity], given: Mapping[str, Column]) -> bool:
-    names = quantities.keys()
-    if any(name[:-2] in VECTOR_UNITS for name in given) and names & {"accel", "linear"}:
-        return True
-    beside_speed = names & (_CAR_MOTION | {"accel", "linear", "heading"})
-    return bool("speed" in names and beside_speed) or len(names & _CAR_MOTION) > 1
+def _unit(header: str) -> str:
+    return split_header(header.removesuffix(f" [{AS_IS}]"))[1] or ""
+
+
+def _no_classes(label: Column, names: np.ndarray, codes: np.ndarray) -> str | None:
+    """Why the column holds a quantity rather than classes, if it does."""
+    if len(names) <= _MOST_FRACTIONS:
+        return None
+    problem = f"has {len(names):,} different values"
+    if len(names) > MAX_CLASSES:
+        return f"{problem}, but labels are classes, of which the limit is {MAX_CLASSES:,}"
+    try:
+        numbers = np.array([float(name.replace(",", ".")) for name in names if name])
+    except ValueError:
+        return None
+    restless = len(names) > _MOST_WHOLE_NUMBERS and np.mean(np.diff(codes) != 0) > 0.25
+    if restless or (numbers != np.rint(numbers)).any():
+        return f"{problem}, so it is a quantity, but labels are classes"
+    return None
+
+
+def _leak_test(
+    parts: Sequence[Part], names: np.ndarray | None, codes: np.ndarray | None
+) -> Callable[[np.ndarray], str | None]:
+    """Says why a column's values would give the label away, if they would."""
+
+    def in_order(values: np.ndarray) -> np.ndarray:
+        return np.concatenate([values[part.rows] for part in parts])
+
+    trips = np.repeat(np.arange(len(parts)), [len(part.time) for part in parts])
+    labels = None if names is None or codes is None else in_order(codes) - int(names[0] == "")
+
+    def leak(values: np.ndarray) -> str | None:
+        values = in_order(values)
+        if labels is not None and copies_label(values, labels, trips):
+            return COPY
+        return COUNTER if counts_rows(values) else None
+
+    return leak
+
+
+def _noting_blanks(trips: list[Trip], header: str, codes: Sequence[np.ndarray]) -> list[Trip]:
+    """``codes`` are those of each trip's rows, and 0 is a blank."""
+    blanks = [
+        0 if trip.label else np.count_nonzero(own == 0)
+        for trip, own in zip(trips, codes, strict=True)
+    ]
+    note = Note(
+        f"{sum(blanks):,} of {sum(map(len, codes)):,} rows have no {header}, and are neither "
+        "learned nor scored; if a blank is a class, name it with --blank-label",
+        "left out",
+        [header],
+    )
+    pairs = zip(trips, blanks, strict=True)
+    return [replace(trip, notes=(*trip.notes, note)) if blank else trip for trip, blank in pairs]
 
 
 def _labelled(trip: Trip, names: np.ndarray, codes: np.ndarray) -> Trip:

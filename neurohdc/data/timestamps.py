@@ -3,6 +3,7 @@
 import re
 import warnings
 from datetime import datetime, timezone
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,20 +18,44 @@ from .units import factor, known_units
 _MAX_DISTINCT_HOURS = 100_000
 _DECIMAL_UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 _LONGEST_UNNAMED_STEP = 7.0  # beyond it, ms are as likely as s
+_LONGEST_PLAIN_STEP = 1.5  # and beyond this, they are possible
 _EPOCH_SECONDS = (6e8, 4.2e9)  # 1989 to 2103
 _SPREADSHEET_DAYS = (32_000, 73_000)  # the same years, in days since 1900
 _HOURS_ALONE = re.compile(r"\s*(?:(\d{1,6}) days?,? )?(\d{1,9}):00:00\s*", re.IGNORECASE)
 # Torque names the month in the phone's language. The time of day alone is then used.
 _FOREIGN_DATE = re.compile(r"\s*\d\d?-\d*[^\d\s-]+-\d{4} (\d\d?:00:00)\s*")
+_TWO_FIELDS = re.compile(r"\s*(\d{1,4}):\d\d\s*")
+_FIRST_FIELD = {"mm:ss": 60, "m:ss": 60, "min:s": 60, "min:sec": 60, "hh:mm": 3600, "h:mm": 3600}
+_NAMED_UNITS = {"s": "(elapsed)?(seconds?|secs?)(elapsed)?", "ms": "ms|millis"}
+SAMPLES = "samples"
 _NO_TIME = ("", "-", "nan", "nat", "na", "n/a", "null", "none")
 _COLON, _ZERO = ord(":"), ord("0")
 _FRACTION_MARKS = tuple(b".,:_")
 
 
-def read_seconds(
-    table: Table, column: int, unit: str | None, rate: float | None
-) -> tuple[np.ndarray, str]:
-    """Seconds from any origin, NaN where a row has none, and how they were understood.
+class Clock(NamedTuple):
+    """One reading of a time column.
+
+    Attributes
+    ----------
+    seconds
+        From any origin, NaN where a row has none.
+    how, guessed
+        What the cells were taken for, and whether that is a guess.
+    unit, size
+        What a user would give as its unit, and the seconds in one unit of a column of numbers.
+    """
+
+    seconds: np.ndarray
+    how: str
+    guessed: bool = False
+    unit: str = "s"
+    size: float | None = None
+    usual_for_a_car: bool = True
+
+
+def read_clocks(table: Table, column: int, unit: str | None, rate: float | None) -> list[Clock]:
+    """The one reading of a time column, or the two that it allows.
 
     ``rate`` is the user's, if any. It can tell the unit of a clock that has none.
     """
@@ -38,40 +63,92 @@ def read_seconds(
     if pa.types.is_duration(cells.type):
         unit, numbers = cells.type.unit, cells.cast(pa.int64()).to_numpy().astype(float)
     elif pa.types.is_temporal(cells.type) or (numbers := table.numbers(column)) is None:
-        return _from_text(table, column), "dates or clock times"
+        return _text_clocks(table, column, unit, rate)
+
+    def clock(size: float, unit: str, why: str = "", guessed: bool = True) -> Clock:
+        return Clock(numbers * size, unit + why, bool(why) and guessed, unit, size)
+
     if unit is not None and (size := factor(unit, "s")):
-        return numbers * size, unit
+        return [clock(size, unit)]
+    if unit is not None and unit.lower() == SAMPLES:
+        if rate is None:
+            raise InputError(f"{table.source}: column {header} counts samples; give their --rate")
+        return [clock(1 / rate, SAMPLES)._replace(seconds=numbers / rate)]
     known = numbers[~np.isnan(numbers)]
     typical = np.median(known) if len(known) else 0.0
     for name, size in _DECIMAL_UNITS.items():
         # A clock that starts near 0 and only grows to this size counts from something else.
         if _EPOCH_SECONDS[0] < typical * size < _EPOCH_SECONDS[1] and _narrow(known, typical):
-            return numbers * size, f"{name} since 1970 (guessed from their size)"
+            return [clock(size, name, " since 1970 (guessed from their size)")]
     step = np.nan_to_num(typical_step(np.unique(known)))
     if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and 0 < step < 2e-5:
-        return np.round(numbers * 86400, 3), "a spreadsheet's days (guessed from their size)"
+        days = clock(86400, "a spreadsheet's days", " (guessed from their size)")
+        return [days._replace(seconds=np.round(days.seconds, 3))]
     if unit is not None and unit.lower() not in ("txt", "utc", "unix"):
         raise InputError(
             f"{table.source}: column {header}: {unit!r} is not a unit of time ({known_units('s')})"
         )
+    for name, names in _NAMED_UNITS.items():
+        if re.fullmatch(names, table.names[column]):
+            return [clock(_DECIMAL_UNITS[name], name)]
     for name, size in _DECIMAL_UNITS.items():
         if rate and 0.8 < step * size * rate < 1.25:
-            return numbers * size, f"{name} (to match the rate)"
-    if rate and rate > 1 and step == 1:
-        return numbers / rate, "samples (to match the rate)"
+            return [clock(size, name, " (to match the rate)", name != "s")]
+    seconds = clock(1, "s", " (assumed)", False)
+    if (
+        rate
+        and rate > 1
+        and step == 1
+        and len(known) < 1.5 * (np.count_nonzero(np.diff(known)) + 1)
+    ):
+        return [seconds, clock(1 / rate, SAMPLES)._replace(seconds=numbers / rate)]
     if step > _LONGEST_UNNAMED_STEP:
-        raise InputError(
-            f"{table.source}: column {header} steps by {step:g} and has no unit; give one, as in "
-            f"--column 'time={header}:ms' or --column 'time={header}:s'"
-        )
-    return numbers, "s (assumed)"
+        raise unclear(table, column, [clock(1e-3, "ms"), seconds])
+    if step > _LONGEST_PLAIN_STEP and np.ptp(known) > 1000:  # a second or more, even in ms
+        return [seconds._replace(usual_for_a_car=False), clock(1e-3, "ms")]
+    return [seconds]
+
+
+def unclear(table: Table, column: int, clocks: list[Clock]) -> InputError:
+    header, first = table.headers[column], clocks[0]
+    options = " or ".join(f"--column 'time={header}:{each.unit}'" for each in clocks)
+    if first.size is None:
+        cause = f"may be {first.how} or {clocks[1].how}"
+    else:
+        step = typical_step(np.unique(first.seconds)) / first.size
+        cause = f"steps by {step:g} and has no unit"
+    return InputError(f"{table.source}: column {header} {cause}; give one, as in {options}")
+
+
+def _text_clocks(table: Table, column: int, unit: str | None, rate: float | None) -> list[Clock]:
+    """12:30 may be minutes and seconds, or hours and minutes."""
+    first = table.cells(column)[:100].drop_null()[:1]
+    if not (
+        first.type in (pa.string(), pa.large_string())
+        and _TWO_FIELDS.fullmatch("".join(first.to_pylist()))
+    ):
+        return [Clock(read_text_times(table, column), "dates or clock times")]
+    seconds = read_text_times(table, column, unwrap=False)
+    if (seconds % 60 > 0).any():  # a later row has a fraction, or seconds
+        return [Clock(read_text_times(table, column), "clock times")]
+    minutes = Clock(_unwrap(seconds / 60, (3600,)), "minutes:seconds", True, "min")
+    hours = Clock(_unwrap(seconds.copy(), (43200, 86400)), "hours:minutes", True, "h")
+    if size := _FIRST_FIELD.get((unit or "").lower()) or factor(unit or "", "s"):
+        return [(hours if size == 3600 else minutes)._replace(guessed=False)]
+    step = np.nan_to_num(typical_step(np.unique(minutes.seconds)))
+    if np.nanmax(seconds) > 24 * 3600 or (rate and rate * step > 0.8):
+        return [minutes]
+    # A day ends after 23:59, and few logs of seconds step by ten of them.
+    if np.nanmax(hours.seconds) > 24 * 3600 or step >= 10:
+        return [hours]
+    return [minutes, hours]
 
 
 def _narrow(values: np.ndarray, typical: float) -> bool:
     return bool(np.quantile(values, 0.1) > 0.7 * typical)
 
 
-def _from_text(table: Table, column: int) -> np.ndarray:
+def read_text_times(table: Table, column: int, unwrap: bool = True) -> np.ndarray:
     """Minutes and seconds are scanned in each row; the rest is parsed only where it changes."""
     try:
         text = table.cells(column).cast(pa.large_string()).combine_chunks()
@@ -113,7 +190,9 @@ def _from_text(table: Table, column: int) -> np.ndarray:
     if (mark == _COLON).any() and fraction.max() < 1000:  # 11:41:59:7 counts milliseconds
         digits = np.full_like(digits, 3)
     seconds += fraction / 10.0**digits
-    return seconds if dated else _unwrap(seconds, (3600,) if minutes_first else (43200, 86400))
+    if dated or not (unwrap or minutes_first):
+        return seconds
+    return _unwrap(seconds, (3600,) if minutes_first else (43200, 86400))
 
 
 def _parse_hour(text: str) -> tuple[float, float]:

@@ -41,6 +41,8 @@ _FACTORS = {
     si: {name: factor for names, factor in factors.items() for name in names.split()}
     for si, factors in _SPELLINGS.items()
 }
+AS_IS = "as is"
+"""As a header's unit: the column is a channel of that name, whatever else the name suggests."""
 _BRACKETED = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]*)[)\]]")
 _NOT_UNITS = ("x", "y", "z", "calibrated", "obd", "gps")  # in brackets, but part of the name
 _SUFFIXED = re.compile(r"(.*[^\s_])[\s_]+([^\s_]+)")
@@ -74,6 +76,16 @@ def split_header(header: str) -> tuple[str, str | None]:
     if not match and (suffixed := _SUFFIXED.fullmatch(header)) and is_unit(suffixed[2]):
         match = suffixed
     return (squash(match[1]), match[2].strip() or None) if match else (squash(header), None)
+
+
+def words(header: str) -> list[str]:
+    """In lower case.
+
+    >>> words("GPSTime_2 (s)"), words("altimeter")
+    (['gps', 'time', '2', 's'], ['altimeter'])
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\D)(?=\d)", " ", header)
+    return re.findall(r"[^\W_]+", spaced.casefold())
 
 
 def squash(text: str) -> str:

@@ -1,0 +1,219 @@
+"""The units of a drive's columns that name none, from how a car moves.
+
+Longitudinal acceleration is the change of speed, and lateral acceleration is speed × yaw rate.
+Each choice of units gets a cost: roughly minus the logarithm of how likely it makes the values.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import log, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from .units import factor
+
+# By kind of quantity: its SI unit, and the cost of each unit before any value is seen.
+_UNITS = {
+    "speed": ("m/s", {"m/s": 0.0, "km/h": 1.0, "mph": 2.5}),
+    "acceleration": ("m/s²", {"m/s²": 0.0, "g": 1.0}),
+    "rotation": ("rad/s", {"rad/s": 0.0, "deg/s": 1.0}),
+}
+_MARGIN = 2.5  # by which other units than SI must beat every rival
+_BENEFIT_OF_DOUBT = 1.0  # by which SI may trail
+_MOST_SECONDS, _FEWEST_SECONDS = 1800, 15
+_GPS_LAGS = 4  # s
+_LEAST_CORRELATION = 0.2
+# By correlation, the least share of the expected push that is felt. A phone that filters gravity
+# out also loses up to half of a lasting push, and then correlates less well.
+_LEAST_FELT = (0.2, 0.35, 0.75, 0.92), (0.2, 0.52, 0.52, 0.85)
+_TOP_SPEED, _HARD_PUSH = 38.0, 3.0
+_USUAL_PUSH, _USUAL_TURN = (0.1, 1.2), (0.005, 0.45)  # while driving
+
+
+class Series(NamedTuple):
+    """Values for each row, in SI units unless they are ``bare``."""
+
+    values: np.ndarray
+    bare: bool
+
+
+class Verdict(NamedTuple):
+    """Units by kind of quantity.
+
+    Attributes
+    ----------
+    rival
+        Other units that fit nearly as well, if there are any.
+    checked
+        Two columns could be compared, so more than their sizes speaks for ``units``.
+    keeps_time
+        Speed changes as fast as the acceleration says, which bears out the clock too.
+    """
+
+    units: dict[str, str]
+    rival: dict[str, str] | None
+    checked: bool
+    keeps_time: bool
+
+
+class _Clue(NamedTuple):
+    """``size``, times the factors of the bare units raised to ``powers``, is usually in range."""
+
+    size: float
+    powers: Mapping[str, int]
+    low: float
+    high: float
+    spread: float  # of its logarithm, beyond the range
+
+    def cost(self, logs: Mapping[str, float]) -> float:
+        size = log(self.size) + sum(power * logs[kind] for kind, power in self.powers.items())
+        beyond = max(log(self.low) - size, size - log(self.high), 0) / self.spread
+        return beyond**2 / 2 if beyond < 3 else 3 * beyond - 4.5  # one clue may be far out
+
+
+def weigh_units(
+    series: Mapping[str, Series], runs: Sequence[tuple[np.ndarray | slice, np.ndarray]]
+) -> Verdict:
+    """``runs`` are the rows and the times of each trip.
+
+    ``series`` may hold ``speed``, ``longitudinal``, ``lateral``, ``yaw_rate``, ``ground_speed``
+    (from positions) and ``force`` (a phone's three axes).
+    """
+    kinds = {"speed": "speed", "yaw_rate": "rotation"}
+    bare = {name: kinds.get(name, "acceleration") for name, each in series.items() if each.bare}
+
+    def powers(**signs: int) -> dict[str, int]:
+        return {bare[name]: sign for name, sign in signs.items() if name in bare}
+
+    means = _each_second(series, runs)
+    sizes, comparisons = [], {}
+    speed = means.get("speed")
+    if speed is not None and (top := _quantile(np.abs(speed), 0.99)):
+        change = np.diff(speed, prepend=np.nan)
+        sizes.append(_Clue(top, powers(speed=1), 1e-30, _TOP_SPEED, 0.1))
+        if hard := _quantile(np.abs(change), 0.98):
+            sizes.append(_Clue(hard, powers(speed=1), 1e-30, _HARD_PUSH, 0.2))
+        change[np.abs(change) > max(top / 4, 3 * hard)] = np.nan  # a jump of the GPS
+        expected = {"longitudinal": (change, _GPS_LAGS, powers(speed=-1))}
+        if "yaw_rate" in means:
+            expected["lateral"] = speed * means["yaw_rate"], 1, powers(speed=-1, yaw_rate=-1)
+        for name, (push, lags, divisors) in expected.items():
+            source = name if name in means else "force"
+            if source in means and (found := _compare(means[source], push, lags)):
+                comparisons[name] = found._replace(powers=divisors | powers(**{source: 1}))
+        if "ground_speed" in means and "speed" in bare:
+            moving = (means["ground_speed"] > 2) & (speed > 0)
+            if moving.sum() >= _FEWEST_SECONDS:
+                ratio = speed[moving].sum() / means["ground_speed"][moving].sum()
+                comparisons["ground_speed"] = _Clue(ratio, powers(speed=1), 0.85, 1.15, 0.1)
+    if speed is None or _quantile(np.abs(speed), 0.5) > 2:  # a parked car feels only noise
+        for name in bare.keys() & {"longitudinal", "lateral", "force"}:
+            if len(means[name]) >= _FEWEST_SECONDS and (size := _spread(means[name])) > 1e-9:
+                low = _USUAL_PUSH[0] if speed is not None else _USUAL_PUSH[0] / 100
+                sizes.append(_Clue(size, powers(**{name: 1}), low, _USUAL_PUSH[1], 0.5))
+    if "yaw_rate" in bare and (size := _quantile(np.abs(means["yaw_rate"]), 0.95)):
+        sizes.append(_Clue(size, powers(yaw_rate=1), _USUAL_TURN[0] / 10, _USUAL_TURN[1], 0.5))
+    ranked = _rank(sorted(set(bare.values())), [*sizes, *comparisons.values()])
+
+    cost, units = ranked[0]
+    rival = None
+    si_cost, si = next(
+        each for each in ranked if all(_UNITS[k][0] == u for k, u in each[1].items())
+    )
+    if si_cost <= cost + _BENEFIT_OF_DOUBT:
+        units = si
+    else:
+        close = [other for other_cost, other in ranked[1:] if other_cost < cost + _MARGIN]
+        if not any("speed" in clue.powers for clue in comparisons.values()):
+            # Size alone never tells mph from km/h, which most of the world uses.
+            close = [other for other in close if other.get("speed") == units.get("speed")]
+        rival = close[0] if close else None
+    return Verdict(units, rival, bool(comparisons), "longitudinal" in comparisons and cost < 5)
+
+
+def _rank(kinds: Sequence[str], clues: Sequence[_Clue]) -> list[tuple[float, dict[str, str]]]:
+    """Every choice of units with its cost, the cheapest first."""
+    choices = [
+        [(unit, cost, log(factor(unit, si) or 1)) for unit, cost in costs.items()]
+        for si, costs in map(_UNITS.__getitem__, kinds)
+    ]
+    ranked = []
+    for choice in product(*choices):
+        logs = {kind: each[2] for kind, each in zip(kinds, choice, strict=True)}
+        cost = sum(each[1] for each in choice) + sum(clue.cost(logs) for clue in clues)
+        ranked.append((cost, {kind: each[0] for kind, each in zip(kinds, choice, strict=True)}))
+    return sorted(ranked, key=lambda each: each[0])
+
+
+def _each_second(
+    series: Mapping[str, Series], runs: Sequence[tuple[np.ndarray | slice, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    """The mean in each second from where a trip first moves. NaN lies between the trips."""
+    means: dict[str, list[np.ndarray]] = {name: [] for name in series}
+    left = _MOST_SECONDS
+    for rows, time in runs:
+        first = 0
+        if "speed" in series:
+            first = int(np.argmax(series["speed"].values[rows] > 2))
+        stop = np.searchsorted(time, time[first] + left)
+        second = (time[first:stop] - time[first] + 1e-6).astype(int)
+        length = second[-1] + 1 + _GPS_LAGS
+        for name, each in series.items():
+            axes = []
+            for values in np.atleast_2d(each.values[rows][first:stop].T):
+                known = ~np.isnan(values)
+                where, values = (second, values) if known.all() else (second[known], values[known])
+                counts = np.bincount(where, minlength=length)
+                axes.append(np.bincount(where, values, length) / np.where(counts, counts, np.nan))
+            means[name].append(axes[0] if len(axes) == 1 else np.column_stack(axes))
+        left -= length
+        if left < _FEWEST_SECONDS:
+            break
+    return {name: np.concatenate(each) for name, each in means.items()}
+
+
+def _band(values: np.ndarray) -> np.ndarray:
+    """Without vibration, and without hills and offsets. 0 where there is no value."""
+    if values.ndim == 2:
+        return np.column_stack([_band(axis) for axis in values.T])
+    known = ~np.isnan(values)
+    filled = np.where(known, values, 0)
+
+    def mean(reach: int) -> np.ndarray:
+        sums, counts = (np.convolve(x, np.ones(2 * reach + 1)) for x in (filled, known))
+        return (sums / np.maximum(counts, 1))[reach:-reach]
+
+    return (mean(1) - mean(10)) * known
+
+
+def _spread(values: np.ndarray) -> float:
+    known = np.count_nonzero(~np.isnan(values)) * len(values) / values.size
+    return sqrt(np.sum(_band(values) ** 2) / max(known, 1))
+
+
+def _compare(felt: np.ndarray, expected: np.ndarray, lags: int) -> _Clue | None:
+    """How much larger ``felt`` is, if the two rise and fall together. The sign is no matter."""
+    known = ~np.isnan(expected) & ~np.isnan(felt if felt.ndim == 1 else felt.sum(axis=1))
+    if (seconds := np.count_nonzero(known)) < _FEWEST_SECONDS:
+        return None
+    felt, expected = (_band(felt).T * known).T, _band(expected) * known
+    together = [expected[lag:] @ felt[: len(felt) - lag] for lag in range(lags)]
+    best = max(together, key=lambda each: float(np.sum(each**2)))
+    if felt.ndim == 2:  # along the direction in which the phone feels it
+        size = float(np.linalg.norm(best))
+        felt, best = felt @ best / (size or 1), size
+    felt_size, expected_size = sqrt(felt @ felt), sqrt(expected @ expected)
+    if min(felt_size, expected_size) < 1e-6:
+        return None
+    correlation = min(abs(best) / (felt_size * expected_size), 1)
+    correlation -= (1 - correlation**2) * 2 / sqrt(seconds)  # what chance may have added
+    if correlation < _LEAST_CORRELATION:
+        return None
+    low, high = float(np.interp(correlation, *_LEAST_FELT)), 1.2 / correlation
+    return _Clue(felt_size / expected_size, {}, low, high, 0.05 + 1.2 / sqrt(seconds))
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    known = np.sort(values[~np.isnan(values)])
+    return float(known[round(share * (len(known) - 1))]) if len(known) else 0.0
