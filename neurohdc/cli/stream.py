@@ -23,7 +23,7 @@ _SOURCE = "standard input"
 @click.command("stream")
 @optional_model_options
 @abstain_option
-@click.option("--time", metavar="COLUMN", help="Seconds, or ISO 8601 dates.")
+@click.option("--time", metavar="COLUMN", help="Seconds, dates or clock times.")
 @click.option(
     "--rate",
     type=float,
@@ -61,7 +61,7 @@ def command(
     rows = LiveRows(sys.stdin.buffer, _SOURCE, options)
     model = model or pretrained_for_channels(rows.channels)
     decided = False
-    for decision in _decisions(rows, ResampledStream(model, target, abstain)):
+    for decision in _decisions(rows, model, ResampledStream(model, target, abstain)):
         if model.licence and not decided:
             click.echo(model.licence, err=True)
         decided = True
@@ -72,9 +72,14 @@ def command(
         )
 
 
-def _decisions(rows: LiveRows, stream: ResampledStream) -> Iterator[Decision]:
-    for time, values in rows.read(stream.channels):
+def _decisions(rows: LiveRows, model: StyleModel, stream: ResampledStream) -> Iterator[Decision]:
+    samples = rows.read(stream.channels, model.framing.window, model.framing.rate)
+    for count, (time, values) in enumerate(samples):
         try:
+            if count == 0:
+                stream.refuse_slow_step(rows.motion_step)
+                for guess in rows.guesses:
+                    click.echo(f"Guessed: {guess}", err=True)
             decisions = stream.push(values, time)
         except InputError as error:
             raise rows.error(error) from error

@@ -11,7 +11,7 @@ from .trip import CHANNEL_UNITS, Trip
 COPY, COUNTER = "a copy of the label", "a row counter or a clock"
 _NEARLY_ALL = 0.99
 _FEWEST_ROWS, _MOST_ROWS = 20, 20_000
-_MOST_CODES = 1000
+_FEWEST_CASES, _MOST_CODES = 4, 1000
 
 
 def left_out(header: str, why: str) -> Note:
@@ -46,12 +46,14 @@ def copies_label(values: np.ndarray, labels: np.ndarray, trips: np.ndarray) -> b
     every = len(values) // (10 * _MOST_ROWS) + 1
     values, labels, trips = values[::every], labels[::every], trips[::every]
     known = labels >= 0
-    if not known.any() or len(np.unique(values[:_MOST_ROWS:5])) > _MOST_CODES:
+    if known.sum() < _FEWEST_CASES or len(np.unique(values[:_MOST_ROWS:5])) > _MOST_CODES:
         return False
     values, labels, trips = values[known], labels[known], trips[known]
     distinct, codes = np.unique(values, return_inverse=True)  # an empty cell is a code too
     classes, labels = np.unique(labels, return_inverse=True)
     if min(len(distinct), len(classes)) < 2 or max(len(distinct), len(classes)) > _MOST_CODES:
+        return False
+    if 2 * len(distinct) > len(values):  # a code comes up more than once
         return False
     counts = np.bincount(labels * len(distinct) + codes, minlength=len(classes) * len(distinct))
     counts = counts.reshape(len(classes), -1)

@@ -2,29 +2,59 @@
 
 import csv
 import json
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import timezone
-from itertools import chain
-from typing import IO, Any
+from itertools import chain, groupby
+from typing import IO, Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
 from dateutil.parser import isoparse
 
 from ..errors import InputError
 from .apps import PLAIN
-from .columns import Column, candidates, given_columns, time_column
+from .columns import Column, candidates, channel_name, given_columns, time_column
+from .leaks import counts_rows
+from .meaning import Meaning, understand
+from .notes import Note, of_kind
 from .options import QUANTITY_UNITS, ReadOptions
+from .rows import coarse_tick
+from .signals import Signal, motion_step
 from .tables import Table
+from .timestamps import read_clocks
 from .units import factor, known_units
 
 MAX_LINE_BYTES = 2**20
+MAX_HELD_BYTES = 2**26
 _NO_VALUE = (None, "", "-", "na", "n/a", "null", "none")
+_FEWEST_ROWS = 12
+_MOST_WINDOWS_HELD = 5
+_LARGEST_TIME = 1e30
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[Any]
 
 
 class LiveRows:
-    """Headers are understood as in a file, but no unit is guessed: a column without one is SI."""
+    """The first rows are held back, and understood as a file of them would be.
+
+    Attributes
+    ----------
+    guesses
+        What was guessed about the rows so far.
+    motion_step
+        The seconds between measurements, if the rows only repeat or interpolate them, or 0.
+    """
 
     def __init__(self, file: IO[bytes], source: str, options: ReadOptions) -> None:
-        self._source, self._rate, self._number = source, options.rate, 0
+        self._source, self._options = source, options
+        self._number = self._lines_read = self._bytes_read = 0
+        self.guesses: list[Note] = []
+        self.motion_step = 0.0
         self._lines = self._read_lines(file)
         first = next(self._lines, None)
         if first is None:
@@ -34,12 +64,14 @@ class LiveRows:
             self._headers = list(self._object(first))
             self._lines = chain([first], self._lines)
         else:
-            self._separator = next((each for each in "\t;" if each in first), ",")
+            self._separator = next((each for each in "\t;|" if each in first), ",")
+            if self._separator != "," and len(self._split(first)) == 1:  # it is within quotes
+                self._separator = ","
             self._headers = self._split(first)
-        table = Table(source, "", self._headers, lambda columns, notes: {})
+        table = self._table([], self._headers)
         given = given_columns([table], options)
         self._clock = time_column(table, PLAIN, options)
-        as_they_are = {h.casefold(): Column(table, at) for at, h in enumerate(table.headers)}
+        as_they_are = {channel_name(h): Column(table, at) for at, h in enumerate(table.headers)}
         understood = {name: found[0] for name, found in candidates([table], PLAIN).items()}
         self._columns = as_they_are | understood | given
 
@@ -47,44 +79,203 @@ class LiveRows:
     def channels(self) -> list[str]:
         return list(self._columns)
 
-    def read(self, channels: Sequence[str]) -> Iterator[tuple[float | None, list[float]]]:
-        """Each row's time in seconds, or None if that is not known, and its ``channels``."""
+    def read(
+        self, channels: Sequence[str], window: float, rate: float
+    ) -> Iterator[tuple[float, list[float]]]:
+        """Each row's time in seconds, and its ``channels``.
+
+        No row is held back beyond the end of the first ``window`` of seconds. ``rate`` is that of
+        rows without a time, unless the user gave one.
+        """
         if absent := [name for name in channels if name not in self._columns]:
             raise InputError(
                 f"{self._source}: lacks the channels {', '.join(absent)}; its first line must name "
                 f"them, but has {', '.join(self._headers)[:200]} (`convert` writes such rows)"
             )
-        wanted = [
-            (self._columns[name], self._factor(name, self._columns[name])) for name in channels
-        ]
-        tick = self._factor("time", self._clock) if self._clock else 1.0
-        for count, cells in enumerate(self._rows()):
-            time = count / self._rate if self._rate else None
-            if self._clock:
-                time = self._seconds(cells[self._clock.number], self._clock, tick)
-            yield time, [self._value(cells[each.number], each) * size for each, size in wanted]
+        options = self._options
+        if self._clock is None:
+            options = replace(options, rate=options.rate or rate)
+        rows = self._rows()
+        held = self._hold(rows, channels, window - 2 / rate, options)
+        if len({self._stamp(row) for row in held}) < 2:
+            return
+        meaning = self._understand(held, options)
+        wanted = self._wanted(meaning, channels)
+        timed = self._timed(chain(held, rows), meaning, options)
+        recent: deque[_Row] = deque(maxlen=_MOST_WINDOWS_HELD * len(held))
+        proven = meaning.proven
+        for count, (time, row) in enumerate(timed, 1):
+            self._number = row.line
+            if not proven:  # as while the car is parked
+                recent.append(row)
+                if count > len(held) and count % len(held) == 0:
+                    proven = self._confirm(list(recent), options, channels, wanted)
+            yield time, [self._value(row.cells[each.number], each) * size for each, size in wanted]
+
+    def _hold(
+        self, rows: Iterator[_Row], channels: Sequence[str], seconds: float, options: ReadOptions
+    ) -> list[_Row]:
+        """The rows of the first ``seconds``. A bad cell is refused as soon as it comes."""
+        held: list[_Row] = []
+        due = _FEWEST_ROWS
+        for row in rows:
+            for name in channels:
+                self._value(row.cells[self._columns[name].number], self._columns[name])
+            held.append(row)
+            if self._clock and not _is_clock_text(self._stamp(row)):
+                last, time = (self._time(each) for each in (held[-2:][0], row))
+                if time < last:
+                    raise self.error(f"time must rise, but goes from {last:g} to {time:g}")
+            if self._bytes_read > MAX_HELD_BYTES:
+                break
+            if len(held) >= due:
+                # The rows may speed up or pause, so the clock is read again on the way.
+                share = self._span(held, options) / seconds
+                if share >= 1:
+                    break
+                due = len(held) + max(int(len(held) * min(1 / max(share, 0.5) - 1, 0.1) / 2), 1)
+        return held
+
+    def _span(self, held: Sequence[_Row], options: ReadOptions) -> float:
+        """Seconds from the first row to the last, by the slowest reading of the clock."""
+        if self._clock is None:
+            return (len(held) - 1) / (options.rate or 1)
+        stamps = [[self._stamp(row)] for row in (*held[: min(len(held) - 1, 50)], held[-1])]
+        table = self._table(stamps, [self._clock.header])
+        clocks = read_clocks(table, 0, self._clock.unit, options.rate)
+        return float(clocks[0].seconds[-1] - clocks[0].seconds[0])
+
+    def _understand(self, rows: Sequence[_Row], options: ReadOptions) -> Meaning:
+        meaning = understand(self._table([row.cells for row in rows], self._headers), options)
+        if (
+            "vehicle" in meaning.roles
+            or len({each.driver for each in meaning.parts}) > 1
+            or (len(meaning.parts) > 1 and meaning.parts[1].time[0] < meaning.parts[0].time[-1])
+        ):
+            raise InputError(f"{self._source}: holds several trips at once; stream one at a time")
+        if self._clock is None and not self._options.rate:
+            for number, values in meaning.numbers.items():
+                if values is not None and counts_rows(values) and abs(values[1] - values[0]) != 1:
+                    raise InputError(
+                        f"{self._source}: column {self._headers[number]} runs like a clock; name "
+                        "it with --time, or give the rows per second with --rate"
+                    )
+        part = meaning.parts[0]
+        signals = {
+            name: Signal(part.time, each[part.rows]) for name, each in meaning.values.items()
+        }
+        self.motion_step = motion_step(signals)
+        self.guesses = self.guesses or of_kind(meaning.account.notes + part.notes, "guessed")
+        return meaning
+
+    def _wanted(self, meaning: Meaning, channels: Sequence[str]) -> list[tuple[Column, float]]:
+        """Each channel's column, and what turns it into SI units."""
+        wanted = []
+        for name in channels:
+            if name in meaning.quantities:
+                column = meaning.quantities[name].columns[0]
+                wanted.append((column, meaning.account.sizes[column.key]))
+            else:  # kept as it is, or empty so far
+                wanted.append((self._columns[name], self._factor(name, self._columns[name])))
+        return wanted
+
+    def _confirm(
+        self,
+        rows: Sequence[_Row],
+        options: ReadOptions,
+        channels: Sequence[str],
+        wanted: Sequence[tuple[Column, float]],
+    ) -> bool:
+        """Refuse to go on if later rows show other units. Returns whether they are now proven."""
+        meaning = self._understand(rows, options)
+        pairs = zip(channels, wanted, self._wanted(meaning, channels), strict=True)
+        for name, (column, size), (_, new_size) in pairs:
+            if new_size != size and (meaning.proven or new_size != 1):
+                raise self.error(
+                    f"column {column.header} turns out not to be in the unit that its first rows "
+                    f"suggested; give it, as in --column '{name}={column.header}:UNIT'"
+                )
+        return meaning.proven
+
+    def _timed(
+        self, rows: Iterator[_Row], meaning: Meaning, options: ReadOptions
+    ) -> Iterator[tuple[float, _Row]]:
+        clock = meaning.account.clock
+        if clock is None:
+            return ((count / (options.rate or 1), row) for count, row in enumerate(rows))
+        if (size := clock.size) is not None:
+            timed = ((self._time(row) * size, row) for row in rows)
+        else:
+            timed = self._dated(rows, clock.unit, float(clock.seconds[0]))
+        if tick := coarse_tick(clock.seconds):
+            return _spread(timed, tick, round(tick / meaning.step))
+        return timed
+
+    def _dated(self, rows: Iterator[_Row], unit: str, time: float) -> Iterator[tuple[float, _Row]]:
+        """Each text is read beside the one before, which settles midnight and day or month."""
+        last = None
+        for row in rows:
+            self._number, stamp = row.line, str(self._stamp(row)).strip()
+            try:
+                moment = isoparse(stamp if stamp[4:5] == "-" else "")  # the usual case, quickly
+                time = moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+            except (ValueError, OverflowError):
+                try:
+                    both = read_clocks(
+                        self._table([[last or stamp], [stamp]], ["t"]), 0, unit, None
+                    )
+                except InputError as error:
+                    raise self.error(f"time {stamp[:40]!r} is not a date or a time") from error
+                time += float(np.diff(both[0].seconds)[0])
+            last = stamp
+            yield time, row
+
+    def _stamp(self, row: _Row) -> Any:
+        return str(row.cells[self._clock.number]) if self._clock else row.line
+
+    def _time(self, row: _Row) -> float:
+        assert self._clock is not None
+        self._number = row.line
+        if not abs(time := self._value(row.cells[self._clock.number], self._clock)) < _LARGEST_TIME:
+            raise self.error(f"time must be a number, not {time:g}")
+        return time
+
+    def _table(self, rows: Sequence[Sequence[Any]], headers: Sequence[str]) -> Table:
+        def load(columns: Sequence[int], notes: list[str]) -> dict[int, pa.ChunkedArray]:
+            return {at: self._text_cells([row[at] for row in rows]) for at in columns}
+
+        return Table(self._source, "", headers, load)
+
+    def _text_cells(self, cells: Sequence[Any]) -> pa.ChunkedArray:
+        """From buffers, since Arrow would import pandas to convert a list."""
+        texts = [b"" if cell is None else str(cell).encode(errors="replace") for cell in cells]
+        lengths = np.array([0, *map(len, texts)])
+        buffers = np.packbits(lengths[1:] > 0, bitorder="little"), lengths.cumsum(), b"".join(texts)
+        array = pa.Array.from_buffers(pa.large_string(), len(texts), [*map(pa.py_buffer, buffers)])
+        return pa.chunked_array([array])
 
     def error(self, problem: object) -> InputError:
         return InputError(f"{self._source}: line {self._number}: {problem}")
 
     def _read_lines(self, file: IO[bytes]) -> Iterator[str]:
         while line := file.readline(MAX_LINE_BYTES + 1):
-            self._number += 1
+            self._number = self._lines_read = self._lines_read + 1
+            self._bytes_read += len(line)
             if len(line) > MAX_LINE_BYTES:
                 raise self.error(f"is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
             text = line.decode("utf-8-sig", "replace").strip(" \r\n")
             if text.strip(",;\t "):
                 yield text
 
-    def _rows(self) -> Iterator[list[Any]]:
+    def _rows(self) -> Iterator[_Row]:
         for line in self._lines:
             if self._is_json:
                 named = self._object(line)
-                yield [named.get(header) for header in self._headers]
+                yield _Row(self._number, [named.get(header) for header in self._headers])
             elif len(cells := self._split(line)) != len(self._headers):
                 raise self.error(f"has {len(cells)} cells, but the header has {len(self._headers)}")
             elif cells != self._headers:  # logs repeat the header on a restart
-                yield cells
+                yield _Row(self._number, cells)
 
     def _split(self, line: str) -> list[str]:
         try:
@@ -119,13 +310,20 @@ class LiveRows:
                 return float("nan")
         raise self.error(f"{column.header} is {str(cell)[:40]!r}, which is not a plain number")
 
-    def _seconds(self, cell: Any, column: Column, tick: float) -> float:
-        if not (isinstance(cell, str) and ":" in cell):
-            return self._value(cell, column) * tick
-        try:
-            moment = isoparse(cell.strip())
-            return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
-        except (ValueError, OverflowError) as error:
-            raise self.error(
-                f"time {cell[:40]!r} is neither seconds nor an ISO 8601 date"
-            ) from error
+
+def _is_clock_text(stamp: str) -> bool:
+    return ":" in stamp or "T" in stamp
+
+
+def _spread(
+    timed: Iterator[tuple[float, _Row]], tick: float, usual: int
+) -> Iterator[tuple[float, _Row]]:
+    """Rows that share a time are spaced evenly, ``usual`` of them to a ``tick``, as they come."""
+    for number, (time, group) in enumerate(groupby(timed, lambda each: each[0])):
+        rows: Iterable[_Row] = (row for _, row in group)
+        first = 0
+        if number == 0:  # it may have begun before the stream did
+            rows = list(rows)
+            first = max(usual - len(rows), 0)
+        for place, row in enumerate(rows, first):
+            yield time + tick * min(place, usual - 0.5) / usual, row

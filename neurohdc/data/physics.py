@@ -27,6 +27,7 @@ _LEAST_CORRELATION = 0.2
 # By correlation, the least share of the expected push that is felt. A phone that filters gravity
 # out also loses up to half of a lasting push, and then correlates less well.
 _LEAST_FELT = (0.2, 0.35, 0.75, 0.92), (0.2, 0.52, 0.52, 0.85)
+_MOST_FELT = 1.6
 _TOP_SPEED, _HARD_PUSH = 38.0, 3.0
 _USUAL_PUSH, _USUAL_TURN = (0.1, 1.2), (0.005, 0.45)  # while driving
 
@@ -124,11 +125,12 @@ def weigh_units(
     if si_cost <= cost + _BENEFIT_OF_DOUBT:
         units = si
     else:
-        close = [other for other_cost, other in ranked[1:] if other_cost < cost + _MARGIN]
-        if not any("speed" in clue.powers for clue in comparisons.values()):
-            # Size alone never tells mph from km/h, which most of the world uses.
-            close = [other for other in close if other.get("speed") == units.get("speed")]
-        rival = close[0] if close else None
+        # Each column keeps SI unless the values speak against it. Size alone never tells mph
+        # from km/h, which most of the world uses.
+        compared = any("speed" in clue.powers for clue in comparisons.values())
+        doubted = [k for k in units if units[k] != si[k] and (k != "speed" or compared)]
+        close = (other for other_cost, other in ranked if other_cost < cost + _MARGIN)
+        rival = next((each for each in close if any(each[k] != units[k] for k in doubted)), None)
     return Verdict(units, rival, bool(comparisons), "longitudinal" in comparisons and cost < 5)
 
 
@@ -210,7 +212,7 @@ def _compare(felt: np.ndarray, expected: np.ndarray, lags: int) -> _Clue | None:
     correlation -= (1 - correlation**2) * 2 / sqrt(seconds)  # what chance may have added
     if correlation < _LEAST_CORRELATION:
         return None
-    low, high = float(np.interp(correlation, *_LEAST_FELT)), 1.2 / correlation
+    low, high = float(np.interp(correlation, *_LEAST_FELT)), min(1.2 / correlation, _MOST_FELT)
     return _Clue(felt_size / expected_size, {}, low, high, 0.05 + 1.2 / sqrt(seconds))
 
 

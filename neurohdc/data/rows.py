@@ -141,16 +141,21 @@ def order_rows(
     return runs
 
 
+def coarse_tick(time: np.ndarray) -> float:
+    """The step of a clock that gives many rows the same time, or 0 for any other."""
+    changes = time[1:] != time[:-1]
+    if not 1 < np.count_nonzero(changes) + 1 < 0.7 * len(time):
+        return 0.0
+    tick = float(np.median(np.diff(time)[changes]))
+    return tick if tick >= 0.05 else 0.0
+
+
 def _spread(time: np.ndarray, notes: list[str]) -> np.ndarray:
     """Where a coarse clock gives many rows the same time, space them evenly."""
-    is_first = np.append(True, time[1:] != time[:-1])
-    if not 1 < np.count_nonzero(is_first) < 0.7 * len(time):
+    if not (tick := coarse_tick(time)):
         return time
-    firsts = np.flatnonzero(is_first)
+    firsts = np.flatnonzero(np.append(True, time[1:] != time[:-1]))
     counts = np.diff(firsts, append=len(time))
-    tick = float(np.median(np.diff(time[firsts])))
-    if tick < 0.05:
-        return time
     text = f"rows share their times, which step by {tick:g} s; they are spaced evenly"
     notes.append(Note(text, "guessed", ["time"]))
     spans = np.minimum(np.diff(time[firsts], append=np.inf), tick)

@@ -34,6 +34,7 @@ _LABEL_WORD = re.compile(
 )
 _MOST_CODES = 50
 _PLACE_WORD = re.compile(r"gps|gnss|geo|pos|coord|koord|loc|lat|lon|\b[xyne]\b")
+_NO_NUMBERS = "it does not hold numbers"
 _AS_IT_IS = ""  # the unit of a column that is not converted
 _ENDS_IN_ID = re.compile(r".*[\s_.-](id|idx)", re.IGNORECASE)
 
@@ -58,6 +59,8 @@ def default_channels(
             why = leak(values)
         if why and values is not None and column.header and not np.isnan(values).all():
             account.notes.append(left_out(column.header, why))
+        if values is None and column.number in numbers:
+            why = why or _NO_NUMBERS
         if why := why or _add(channels, column, values):
             account.meanings[column.key] = f"not used: {why}"
         else:
@@ -113,7 +116,7 @@ def wanted_names(table: Table, listed: Sequence[str], read: Mapping[str, Quantit
 def _by_name_and_values(column: Column, values: np.ndarray | None) -> str | None:
     name = column.table.names[column.number]
     timely = any(map(_TIME_WORD.fullmatch, [name, *words(column.header)]))
-    if not timely and not _LABEL_WORD.fullmatch(name):
+    if name.startswith("timeto") or (not timely and not _LABEL_WORD.fullmatch(name)):
         return None
     if values is None or np.isnan(values).all():
         return "a time" if timely else "a label"
@@ -146,7 +149,7 @@ def _add(channels: dict[str, Quantity], column: Column, values: np.ndarray | Non
     """Add the column, or say why not. ``values`` are its numbers, if they are at hand."""
     values = column.table.numbers(column.number) if values is None else values
     if values is None:
-        return "it does not hold numbers"
+        return _NO_NUMBERS
     if np.isnan(values).all():
         return "it is empty"
     if channel_name(column.header) in channels:

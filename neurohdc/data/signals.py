@@ -94,7 +94,10 @@ def to_trip(recording: Recording, rate: float | None = None) -> Trip:
     rate = trip_rate(step, recording.driving, rate)
     # The first row falls on a tick. A clock that starts near 0 keeps its numbers.
     origin = rows[0] - (round(rows[0] * rate) / rate if 0 <= rows[0] <= _ORIGIN_KEPT else 0)
-    clock = covering_clock(rows - origin, rate, longest_step(step), recording.source)
+    covered = rows - origin
+    if step > 1.5 / rate:  # upsampled: the last row lasts as long as the others
+        covered = np.append(covered, covered[-1] + step - 1 / rate)
+    clock = covering_clock(covered, rate, longest_step(step), recording.source)
     sampler = _Sampler(clock, origin, rate)
     notes = list(recording.notes)
     if recording.driving and (slower := motion_step(recording.signals)) > max(step, 1.5 / rate):

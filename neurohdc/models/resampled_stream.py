@@ -86,8 +86,12 @@ class ResampledStream:
 
     def _refuse_slow_rate(self, time: float) -> None:
         self._first_times.append(time)
-        step = typical_step(np.array(self._first_times))
-        if self._count == _ROWS_THAT_SHOW_THE_RATE and 1 / step < self._slowest:
+        if self._count == _ROWS_THAT_SHOW_THE_RATE:
+            self.refuse_slow_step(typical_step(np.array(self._first_times)))
+
+    def refuse_slow_step(self, step: float) -> None:
+        """Raise `InputError` if measurements ``step`` seconds apart are too few for the model."""
+        if step * self._slowest > 1:
             raise InputError(
                 f"the rows come at {1 / step:.3g} Hz, but the model needs {self._slowest:.3g} Hz "
                 "or more"

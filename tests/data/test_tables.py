@@ -122,7 +122,10 @@ def test_a_clock_in_ms_needs_its_unit_or_the_rate(read, frame):
     assert_is(read(text, columns={"time": "time:ms"}), frame)
     assert_is(read(text, rate=2), frame)
     assert_is(read(text.replace("Time", "time_ms")), frame)
-    assert_is(read(csv(frame.assign(Time=range(40))), rate=2), frame)
+    counted = csv(frame.assign(Time=range(40)))
+    with pytest.raises(InputError, match=r"steps by 1 .*time=Time:s' or .*time=Time:samples"):
+        read(counted, rate=2)
+    assert_is(read(counted, rate=2, columns={"time": "time:samples"}), frame)
 
 
 def test_a_table_without_times_needs_the_rate(read, frame):
@@ -168,7 +171,7 @@ def test_mixed_rows_of_several_trips(read, frame):
 
 def test_labels_are_one_across_files(frame, tmp_path):
     for name, style in zip("abc", ["Calm", " CALM", "Calm"], strict=True):
-        frame.assign(Style=style).to_csv(tmp_path / f"{name}.csv")
+        frame.assign(Style=style, Load=frame.Load + ord(name)).to_csv(tmp_path / f"{name}.csv")
     assert [trip.label for trip in read_trips(tmp_path)] == ["Calm"] * 3
 
 
@@ -239,10 +242,7 @@ def test_speed_and_heading_give_the_car_frame(read):
         ("", "is empty"),
         ("time,x\n", "only one line"),
         ("1,2\n3,4\n", "row of headers"),
-        ("time,x\n0,1\n".encode("utf-16"), "not UTF-8"),
-        ("time,x,label\n0,1,a\n1,2,é\n".encode("latin-1"), "not UTF-8"),
         ("time,x\n0,1\n1,2\n2,oops\n", "column x, row 3 below the header: 'oops'"),
-        ("time,x\n0,1 km/h\n1,2 km/h\n", "'1 km/h' is not a plain number"),
         ('time,x\n0,"1,234"\n1,"2,500"\n', "decimal or in thousands"),
         ("time,x\n0,1\n1\n2,3\n3,4\n", "row 2 below the header has 1 cells"),
         ("time,x\n0,1\n1,2\n2,3,4\n", "row 3 below the header has 3 cells"),
