@@ -209,9 +209,9 @@ def _guess_units(
         column, kind = quantities[doubted[0]].columns[0], _KINDS[doubted[0]]
         part = f"{doubted[0]}_x" if doubted[0] in VECTOR_UNITS else doubted[0]
         raise InputError(
-            f"{column.table.source}: column {column.header} has no unit, and its values fit both "
-            f"{verdict.units[kind]} and {verdict.rival[kind]}; give one, as in "
-            f"--column '{part}={column.header}:{verdict.units[kind]}'"
+            f"{column.table.source}: column {column.header} has no unit, and the car's motion does "
+            f"not settle whether it is {verdict.units[kind]} or {verdict.rival[kind]}; give one, as in "
+            f"--column '{part}={column.header}:UNIT'"
         )
     guesses = {name: verdict.units[_KINDS[name]] for name in bare if _KINDS[name] in verdict.units}
     return guesses, verdict.checked

@@ -6,7 +6,7 @@ Each choice of units gets a cost: roughly minus the logarithm of how likely it m
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from math import log, sqrt
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from .units import factor
 
 # By kind of quantity: its SI unit, and the cost of each unit before any value is seen.
 _UNITS = {
-    "speed": ("m/s", {"m/s": 0.0, "km/h": 1.0, "mph": 2.5}),
+    "speed": ("m/s", {"m/s": 0.0, "km/h": 1.0, "mph": 3.0}),
     "acceleration": ("m/s²", {"m/s²": 0.0, "g": 1.0}),
     "rotation": ("rad/s", {"rad/s": 0.0, "deg/s": 1.0}),
 }
@@ -29,6 +29,8 @@ _LEAST_CORRELATION = 0.2
 _LEAST_FELT = (0.2, 0.35, 0.75, 0.92), (0.2, 0.52, 0.52, 0.85)
 _MOST_FELT = 1.6
 _TOP_SPEED, _HARD_PUSH = 38.0, 3.0
+_DOUBTED_SPEED, _IMPOSSIBLE_SPEED, _IMPOSSIBLE_PUSH = 42.0, 60.0, 4.5
+_SHARP_CORRELATION, _LEAST_SHARPLY_FELT = 0.8, 0.76
 _USUAL_PUSH, _USUAL_TURN = (0.1, 1.2), (0.005, 0.45)  # while driving
 
 
@@ -66,9 +68,13 @@ class _Clue(NamedTuple):
     low: float
     high: float
     spread: float  # of its logarithm, beyond the range
+    sharp: bool = False
+
+    def log_size(self, logs: Mapping[str, float]) -> float:
+        return log(self.size) + sum(power * logs[kind] for kind, power in self.powers.items())
 
     def cost(self, logs: Mapping[str, float]) -> float:
-        size = log(self.size) + sum(power * logs[kind] for kind, power in self.powers.items())
+        size = self.log_size(logs)
         beyond = max(log(self.low) - size, size - log(self.high), 0) / self.spread
         return beyond**2 / 2 if beyond < 3 else 3 * beyond - 4.5  # one clue may be far out
 
@@ -89,7 +95,7 @@ def weigh_units(
 
     means = _each_second(series, runs)
     sizes, comparisons = [], {}
-    speed = means.get("speed")
+    speed, top, hard = means.get("speed"), 0.0, 0.0
     if speed is not None and (top := _quantile(np.abs(speed), 0.99)):
         change = np.diff(speed, prepend=np.nan)
         sizes.append(_Clue(top, powers(speed=1), 1e-30, _TOP_SPEED, 0.1))
@@ -118,19 +124,25 @@ def weigh_units(
     ranked = _rank(sorted(set(bare.values())), [*sizes, *comparisons.values()])
 
     cost, units = ranked[0]
-    rival = None
-    si_cost, si = next(
-        each for each in ranked if all(_UNITS[k][0] == u for k, u in each[1].items())
-    )
-    if si_cost <= cost + _BENEFIT_OF_DOUBT:
-        units = si
-    else:
-        # Each column keeps SI unless the values speak against it. Size alone never tells mph
-        # from km/h, which most of the world uses.
-        compared = any("speed" in clue.powers for clue in comparisons.values())
-        doubted = [k for k in units if units[k] != si[k] and (k != "speed" or compared)]
-        close = (other for other_cost, other in ranked if other_cost < cost + _MARGIN)
-        rival = next((each for each in close if any(each[k] != units[k] for k in doubted)), None)
+    si_cost, si = next(pair for pair in ranked if all(_UNITS[k][0] == pair[1][k] for k in units))
+    units = si if si_cost <= cost + _BENEFIT_OF_DOUBT else units
+    # A column keeps SI unless its values speak against it.
+    doubted = {kind for kind in units if units[kind] != si[kind]}
+    margin = _MARGIN
+    if "speed" in units:
+        clues = [clue for clue in comparisons.values() if "speed" in clue.powers]
+        logs = {kind: log(factor(unit, _UNITS[kind][0]) or 1) for kind, unit in units.items()}
+        if any(clue.sharp and clue.log_size(logs) < log(_LEAST_SHARPLY_FELT) for clue in clues):
+            doubted, margin = {"speed"}, inf  # the car does not move at that speed
+        elif clues and top > _DOUBTED_SPEED:
+            doubted.add("speed")
+        elif not clues and "speed" in doubted:
+            # Size alone never tells mph from km/h, which most of the world uses.
+            doubted.remove("speed")
+            if top <= _IMPOSSIBLE_SPEED and hard <= _IMPOSSIBLE_PUSH:
+                return Verdict(units, units | {"speed": "m/s"}, False, False)
+    close = (other for other_cost, other in ranked if other_cost < cost + margin)
+    rival = next((each for each in close if any(each[k] != units[k] for k in doubted)), None)
     return Verdict(units, rival, bool(comparisons), "longitudinal" in comparisons and cost < 5)
 
 
@@ -213,7 +225,8 @@ def _compare(felt: np.ndarray, expected: np.ndarray, lags: int) -> _Clue | None:
     if correlation < _LEAST_CORRELATION:
         return None
     low, high = float(np.interp(correlation, *_LEAST_FELT)), min(1.2 / correlation, _MOST_FELT)
-    return _Clue(felt_size / expected_size, {}, low, high, 0.05 + 1.2 / sqrt(seconds))
+    spread, sharp = 0.05 + 1.2 / sqrt(seconds), correlation >= _SHARP_CORRELATION
+    return _Clue(felt_size / expected_size, {}, low, high, spread, sharp)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

@@ -137,7 +137,7 @@ class Account:
         si = VECTOR_UNITS.get(name) or QUANTITY_UNITS[name]
         if name in ("accel", "gravity"):  # apps write zeros until the sensor has answered
             values[~values.any(axis=1)] = np.nan
-        elif name in ("speed", "heading") and getattr(self._app, "negative_is_invalid", False):
+        elif name in ("speed", "heading") and self._app.negative_is_invalid:
             values[values < 0] = np.nan
         elif name in ("speed", "heading") and not np.any((values < 0) & (values != -1)):
             values[values == -1] = np.nan  # and -1 without a fix

@@ -33,7 +33,10 @@ def write_car_frame(trip: Trip, path: str | Path, everything: bool = False) -> l
             f"{trip.name}: has no motion in the car's frame ({'; '.join(causes) or hint})"
         )
     # Other channels may be large numbers that differ only in their last digits.
-    row = ",".join(["%.12g", *("%.7g" if name in CHANNEL_UNITS else "%.15g" for name in names)]) + "\n"
+    row = (
+        ",".join(["%.12g", *("%.7g" if name in CHANNEL_UNITS else "%.15g" for name in names)])
+        + "\n"
+    )
     values = np.column_stack([trip.time, *(trip.channels[name] for name in names)])
     headers = _headers(trip, names, values)
     text = io.StringIO()
