@@ -56,7 +56,7 @@ class WindowEstimator(BaseEstimator, ABC):
 
     def to_state(self) -> State:
         self._check_fitted()
-        ours = next((c for c in type(self).__mro__ if _is_ours(c)), type(self))
+        ours: Any = next((c for c in type(self).__mro__ if _is_ours(c)), type(self))
         inherited = {name: getattr(self, name, None) for name in ours._get_param_names()}
         params = inherited | self.get_params(deep=False)
         if "random_state" in params and not isinstance(params["random_state"], int):
@@ -90,7 +90,8 @@ class WindowEstimator(BaseEstimator, ABC):
     def _unfitted(cls: type[_Estimator], state: State) -> _Estimator:
         """Of this class, or of ours that the file names. No other name is ever looked up."""
         name, params = state.get("base", state["type"]), state["params"]
-        stored_type = _our_class(name) if name in ESTIMATORS else None
+        kind: Any
+        stored_type: Any = _our_class(name) if name in ESTIMATORS else None
         if stored_type and issubclass(stored_type, cls):
             kind = stored_type
         elif issubclass(cls, stored_type) if stored_type else name == cls.__name__:
@@ -147,10 +148,12 @@ class WindowEstimator(BaseEstimator, ABC):
         The copy is shallow, so training must replace attributes and not change them in place.
         """
         draft, settings = copy.copy(self), self.get_params(deep=False)
-        vars(draft).update({name: plain_setting(name, value) for name, value in settings.items()})
+        draft.__dict__.update(
+            {name: plain_setting(name, value) for name, value in settings.items()}
+        )
         draft.seed_ = getattr(draft, "random_state", None)
         yield draft
-        vars(self).update({k: v for k, v in vars(draft).items() if k not in settings})
+        self.__dict__.update({k: v for k, v in vars(draft).items() if k not in settings})
 
     def _training_windows(self, X: Cases) -> Windows:
         windows = as_windows(X).trimmed()

@@ -1,10 +1,10 @@
 """Checks of what a file held, so that a damaged one is refused on loading and not in use."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -22,12 +22,9 @@ def check_stored(value: Any, hint: Any = object, name: str = "its state") -> Non
     """
     if not _is_a(value, hint, name):
         raise InputError(f"{name} cannot be {value!r:.40}".replace("\n", ""))
-    if is_dataclass(value):
-        hints = _hints(type(value))
-        for field in fields(value):
-            check_stored(getattr(value, field.name), hints[field.name], field.name)
-    elif hasattr(value, "_fields"):
-        for field, own_hint in _hints(type(value)).items():
+    if is_dataclass(value) or hasattr(value, "_fields"):
+        kind: Any = type(value)
+        for field, own_hint in _hints(kind).items():
             check_stored(getattr(value, field), own_hint, field)
     elif isinstance(value, Mapping):
         for item in value.values():
@@ -54,10 +51,10 @@ def _is_a(value: Any, hint: Any, name: str) -> bool:
         return False
     if hint in (int, float):
         if isinstance(value, int | np.integer):
-            return not isinstance(value, bool) and abs(value) < _LARGEST_INTEGER
+            return not isinstance(value, bool) and abs(int(value)) < _LARGEST_INTEGER
         if hint is int or not isinstance(value, float | np.floating):
             return False
-        return abs(value) < _LARGEST_FLOAT or (name in _MAY_BE_INFINITE and value == np.inf)
+        return abs(float(value)) < _LARGEST_FLOAT or (name in _MAY_BE_INFINITE and value == np.inf)
     if hint is bool:
         return isinstance(value, int | np.bool_) and value in (0, 1)
     kind = get_origin(hint) or hint
@@ -69,4 +66,5 @@ def _is_a(value: Any, hint: Any, name: str) -> bool:
 @cache
 def _hints(kind: Any) -> dict[str, Any]:
     # That class is named but not imported, so that a spiking model loads without scikit-learn.
-    return get_type_hints(kind, localns={"WindowClassifier": object})
+    hints = get_type_hints(kind, localns={"WindowClassifier": object})
+    return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}

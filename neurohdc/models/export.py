@@ -24,7 +24,8 @@ def export(model: Any, path: str | Path, format: str) -> None:
     if format not in _WRITERS:
         raise InputError(f"unknown format {format!r}; choose {' or '.join(_WRITERS)}")
     host = json.dumps(host_description(model), default=lambda array: array.tolist())
-    _WRITERS[format](_network_of(model).graph(), path, host)
+    network = _network_of(model)
+    _WRITERS[format](network.graph(), path, host, network.licence)
 
 
 def host_description(model: Any) -> State:

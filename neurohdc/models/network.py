@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..backends import Backend, Progress, Run, get_backend, no_progress
+from ..backends.terms import attach_terms
 from ..compiler.head import Readout
 from ..data.windows import Cases, Windows, as_windows
 from ..errors import GraphError
@@ -48,6 +49,9 @@ class SpikingNetwork:
     def __post_init__(self) -> None:
         if any(graph.layers[-1].size % len(self.readout.offset) for graph in self.graphs.values()):
             raise GraphError("the last layer must hold the same number of neurons for each output")
+        if self.licence:
+            for graph in self.graphs.values():
+                attach_terms(graph, self.licence)
 
     def check_parts(self) -> None:
         sizes = {tuple(layer.size for layer in graph.layers) for graph in self.graphs.values()}

@@ -12,6 +12,7 @@ from support.cli import refusal, run_json
 from support.estimators import X, fitted, tiny, y
 
 from neurohdc import DnaModel, Recipe, Stream, StyleModel, export, pretrained
+from neurohdc.backends.terms import terms_of
 from neurohdc.errors import InputError
 from neurohdc.models import nengo_dl_training, tensorflow_import
 from neurohdc.models.model_file import SpikingModel
@@ -44,6 +45,7 @@ def test_the_terms_of_a_packaged_model_travel_with_its_export(format_name, tmp_p
     for model in (pretrained(), *copies):
         for part in (model, model.network):
             assert "non-commercial" in exported_host(part, tmp_path / "out", format_name)["licence"]
+        assert "non-commercial" in terms_of(model.network.graph("loihi1"))
 
 
 def test_the_wrong_kind_of_object_is_told_what_is_taken(model, trips, tmp_path):
