@@ -119,11 +119,18 @@ def skipped_lines(skipped: Iterable[Skipped]) -> list[str]:
         if failed:
             lines.append(f"Cannot be read: {path}: {reason}")
         else:
-            by_reason[reason.partition(": ")[0]].append(Path(path).name)
+            by_reason[reason.partition(": ")[0]].append(_short(Path(path)))
     return lines + [
         f"Skipped {len(names):,} ({reason}): {some(sorted(set(names)), _EXAMPLES)}"
         for reason, names in by_reason.items()
     ]
+
+
+def _short(path: Path) -> str:
+    """A file in a zip must not pass for its namesake beside the zip."""
+    return "/".join(
+        [*(part for part in path.parts[:-1] if part.lower().endswith(".zip")), path.name]
+    )
 
 
 def some(names: Sequence[str], most: int, total: int = 0) -> str:
