@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import InputError
 from .files import Entry, open_zip, reading
 from .labels import unify_labels
+from .leaks import without_label_copies
 from .notes import Note
 from .options import ReadOptions
 from .search import Found, search
@@ -91,7 +92,7 @@ def read_trips(
         trips += read_table_trips(frame_table(frame), settings)
     if not trips and (failure := next((each for each in skipped if each.failed), None)):
         raise InputError(f"{failure.path}: {failure.reason}")
-    read = Trips(_distinctly_named(unify_labels(trips)))
+    read = Trips(_distinctly_named(without_label_copies(unify_labels(trips), settings.channels)))
     read.skipped = skipped
     return read
 

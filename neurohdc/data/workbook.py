@@ -12,12 +12,13 @@ from typing import Any
 import openpyxl
 
 from ..errors import InputError
+from .columns import recognise
 from .delimited import find_layout
-from .exports import read_sensor_tables
 from .files import Entry, open_file, plain_name, refuse_oversized
 from .notes import Note
 from .options import ReadOptions
 from .sensor_files import are_sensors, sensor_names
+from .sensor_tables import merge_sensors
 from .table_trips import read_table_trips
 from .tables import Table, text_table
 from .text import in_memory
@@ -45,7 +46,8 @@ def read_workbook(file: Entry, options: ReadOptions) -> list[Trip]:
             for title, sensor in sensors.items()
             if sensor
         ]
-        trips.append(read_sensor_tables(tables, stem, str(file), options))
+        app = recognise(tables)
+        trips.append(merge_sensors(tables, stem, str(file), options, app, app.sign))
         unread = {title: "not a sensor that is used" for title in sheets if not sensors[title]}
     else:
         for title, rows in sheets.items():

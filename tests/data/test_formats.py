@@ -208,6 +208,10 @@ def test_gpx_is_a_table_of_times_and_positions(tmp_path):
     assert table.headers == ["time", "latitude", "longitude", "trip"]
     assert table.numbers(1) == pytest.approx([48, 48.0002, 48.0004, 48.012, 48.0122])
     assert table.texts(3)[0] == ["way/1", "way/2"]
+    path.write_text(gpx(range(30)))
+    (trip,) = read_trips(tmp_path)
+    assert np.nanmean(trip.channels["speed"]) == pytest.approx(22.24, abs=0.01)
+    assert not {"latitude", "longitude"} & set(trip.channels)
 
 
 @pytest.mark.parametrize(
@@ -248,6 +252,28 @@ def test_a_folder_with_a_file_for_each_sensor(phone, tmp_path, names):
         table.to_csv(tmp_path / name, index=False)
     (trip,) = read_trips(tmp_path)
     assert_same(trip, read_trips(phone.frame())[0], 1e-4)
+
+
+def test_sensors_without_units_are_checked_against_each_other(phone, tmp_path):
+    """At a third of the speed, km/h looks like m/s."""
+    speed, linear = phone.speed / 3, phone.linear / 3
+    accel = pd.DataFrame(linear + phone.gravity, columns=[*"xyz"]).assign(time=phone.time)
+    accel.assign(mood="calm", driver="Ann").to_csv(tmp_path / "accel.csv", index=False)
+    fixes = pd.DataFrame({"time": phone.time, "speed": 3.6 * speed})
+    fixes[::10].to_csv(tmp_path / "gps.csv", index=False)
+    (trip,) = read_trips(tmp_path, label="mood")
+    assert trip.channels["speed"].mean() == pytest.approx(speed.mean(), rel=0.02)
+    assert (trip.label, trip.driver) == ("calm", "Ann")
+
+
+def test_a_sensor_folder_with_positions_but_no_speed(phone, tmp_path):
+    sensor_frames(phone, phone.time)[0].to_csv(tmp_path / "accel.csv", index=False)
+    latitude = 48 + np.cumsum(phone.speed) / 10 / 111_195
+    fixes = pd.DataFrame({"time": phone.time, "lat": latitude, "lon": 11.5})
+    fixes[::10].to_csv(tmp_path / "gps.csv", index=False)
+    (trip,) = read_trips(tmp_path)
+    assert np.nanmean(trip.channels["speed"]) == pytest.approx(phone.speed.mean(), rel=0.02)
+    assert not {"lat", "lon"} & set(trip.channels)
 
 
 def test_a_workbook_with_a_sheet_for_each_sensor(phone, tmp_path):

@@ -59,7 +59,7 @@ def test_one_bad_recording_stops_reading_but_not_a_survey(tmp_path):
 def test_trips_of_the_same_name_are_told_apart(tmp_path):
     for day in "ab":
         (tmp_path / day).mkdir()
-        (tmp_path / day / "log.csv").write_text(f"{TABLE}3,{ord(day)}\n")
+        (tmp_path / day / "log.csv").write_text(f"time (s),x\n0,1\n1,2\n2,{ord(day)}\n")
     assert [trip.name for trip in read_trips(tmp_path)] == ["log", "log (2)"]
     assert read_recording(find_recordings(tmp_path)[1], rate=2)[0].rate == 2
 
