@@ -55,7 +55,8 @@ class ConvertedClassifier(SpikingClassifier):
         count = _CALIBRATION_SAMPLES // int(windows.lengths.mean()) + _FEWEST_CALIBRATION_CASES
         some = windows[np.random.default_rng(0).permutation(len(windows))[:count]]
         some = some.separated(lead_in=round(_SETTLING_SYNAPSES * trained.neurons.synapse))
-        wanted = self._rate_logits(code, before, some)
+        parts = some.in_parts(SAMPLES_IN_A_PART)
+        wanted = np.concatenate([self._rate_logits(code, before, part) for _, part in parts])
 
         layers = (*before, trained.hidden_layer())
         spikes, spans = code.encode(some)
