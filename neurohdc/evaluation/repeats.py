@@ -115,11 +115,15 @@ def _pieces(trips: Sequence[Trip], bounds: np.ndarray) -> Iterator[tuple[int, in
             max(bounds[one], bounds[other] - shift),
             min(bounds[one + 1], bounds[other + 1] - shift),
         )
-        for start, stop in (whole, matched):
+        agreed = None
+        for start, stop in (matched, whole):
             places = start - bounds[one], start + shift - bounds[other]
             if _agree(trips[one], trips[other], *places, stop - start):
-                yield start, start + shift, stop - start
+                agreed = start, start + shift, stop - start
+            else:  # most matches are chance, and end with the first, short comparison
                 break
+        if agreed:
+            yield agreed
 
 
 def _matches(trips: Sequence[Trip], bounds: np.ndarray, channel: str) -> np.ndarray:
