@@ -44,7 +44,6 @@ def command(
     from ..backends.deploy import PYTHON, deploy
 
     model = load_spiking(model_path)
-    licence = getattr(model, "licence", None)
     graph = model.network.graph(target or "loihi2")
     windows = model.framing.cut(data.read()).windows[:max_windows].trimmed()
     spikes, spans = model.network.encode(windows)
@@ -54,16 +53,16 @@ def command(
     seconds = samples / model.framing.rate
     with progress_bar("Computing the expected spikes") as progress:
         fit = deploy(
-            graph, spikes, out, seconds, model_path.name, hardware, progress, licence=licence
+            graph, spikes, out, seconds, model_path.name, hardware, progress, licence=model.licence
         )
     loads = len(spikes.episodes) - 1
     if as_json:
         sizes = {"steps": spikes.steps, "data_seconds": seconds, "chip_loads": loads}
         result = {"out": str(out), "python": PYTHON[graph.target], **sizes, **fit.to_json()}
-        print_json(result | {"licence": licence or None} | data.facts())
+        print_json(result | {"licence": model.licence} | data.facts())
         return
-    if licence:
-        click.echo(licence)
+    if model.licence:
+        click.echo(model.licence)
     for overflow in fit.overflows:
         click.echo(f"The worst input would overflow {overflow}.")
     click.echo(

@@ -28,25 +28,29 @@ class Repeats:
     ----------
     bounds
         Trip t has the samples from ``bounds[t]`` to ``bounds[t + 1]``.
+    widths
+        The number of channels in each trip.
     origin
         For each sample, the first that it equals. None if nothing is repeated.
     """
 
     bounds: np.ndarray
+    widths: np.ndarray
     origin: np.ndarray | None
 
     @classmethod
     def among(cls, trips: Sequence[Trip]) -> "Repeats":
         bounds = np.cumsum([0, *(len(trip.time) for trip in trips)])
+        widths = np.array([len(trip.channels) for trip in trips])
         pairs = [*_whole_copies(trips, bounds), *_pieces(trips, bounds)]
         if not pairs:
-            return cls(bounds, None)
+            return cls(bounds, widths, None)
         origin, before = np.arange(bounds[-1]), None
         while before != (before := origin.sum()):
             for first, second, length in pairs:
                 one, other = origin[first : first + length], origin[second : second + length]
                 one[:] = other[:] = np.minimum(one, other)
-        return cls(bounds, origin)
+        return cls(bounds, widths, origin)
 
     def spread(self, marked: np.ndarray) -> np.ndarray:
         """From a mark on some samples to one on all that equal them."""
@@ -66,14 +70,14 @@ class Repeats:
         return csgraph.connected_components(links, directed=False)[1]
 
     def copies(self, share: float, first: int = 0) -> list[int]:
-        """The trips of which over ``share`` lies in longer or earlier ones.
+        """The trips of which over ``share`` lies in longer, wider or earlier ones.
 
         Those from the index ``first`` on are looked at before the others.
         """
         if self.origin is None:
             return []
         lengths, seen, found = np.diff(self.bounds), np.zeros(len(self.origin), bool), []
-        for trip in np.lexsort([-lengths, np.arange(len(lengths)) < first]).tolist():
+        for trip in np.lexsort([-self.widths, -lengths, np.arange(len(lengths)) < first]).tolist():
             own = self.origin[self.bounds[trip] : self.bounds[trip + 1]]
             if seen[own].mean() > share:
                 found.append(trip)

@@ -86,7 +86,8 @@ def test_a_damaged_recording(trip_folder, model_path, damage, cause):
     assert cause in message
 
 
-def test_a_missing_sensor(trip_folder, trips_folder, model_path, tmp_path):
+def test_a_missing_sensor(trips_folder, model_path, tmp_path):
+    trip_folder = write_uah_trip(synthetic_trips(1, minutes=2, seed=9)[0], tmp_path)
     (trip_folder / "PROC_LANE_DETECTION.txt").unlink()
     assert "PROC_LANE_DETECTION" in refusal("predict", trip_folder, "--model", model_path)
     assert "lane_offset" in refusal("train", trips_folder, trip_folder, "--out", tmp_path / "model")

@@ -17,7 +17,7 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.trips import only_rows
 
-from neurohdc import predict
+from neurohdc import predict, pretrained
 from neurohdc.cli._paths import Output, OutputFolder
 from neurohdc.cli.main import main
 from neurohdc.data.writing import write_car_frame
@@ -211,6 +211,13 @@ def test_a_guess_is_shown_for_a_reused_result_too(tmp_path):
     for _ in ("computed", "reused"):
         result = run_json("predict", tmp_path / "a.csv", "--out", tmp_path / "out")
         assert result["guesses"] == guesses
+
+
+def test_a_packaged_models_terms_travel_with_its_deployment(drive, tmp_path):
+    pretrained("phone").save(tmp_path / "model.npz")
+    result = run_json("deploy", drive, "--model", tmp_path / "model.npz", "--out", tmp_path / "out")
+    assert "non-commercial" in result["licence"]
+    assert "non-commercial" in (tmp_path / "out" / "MODEL-LICENCE.txt").read_text()
 
 
 def living_in_session(session):

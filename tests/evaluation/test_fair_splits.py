@@ -161,6 +161,8 @@ def test_of_trips_that_share_a_stretch_the_longest_is_kept():
     whole, other = noise(0, rows=400), noise(1)
     piece = replace(only_rows(whole, slice(90, 300)), name="piece")
     assert without_repeats([piece, whole, other]) == ([whole, other], ["piece"])
+    narrow = replace(whole.only(["a"]), name="narrow")
+    assert without_repeats([narrow, whole]) == ([whole], ["narrow"])
 
 
 def test_scores_stand_beside_those_of_the_commonest_class(tmp_path):
