@@ -14,6 +14,12 @@ def matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(text, pattern))
 
 
+def may_hold(text: pa.ChunkedArray, sign: str) -> bool:
+    """False if no cell holds it. This searches the bytes, which is far quicker than the cells."""
+    contents = (chunk.buffers()[2] for chunk in text.chunks)
+    return any(each is not None and sign.encode() in each.to_pybytes() for each in contents)
+
+
 def floats(cells: pa.ChunkedArray) -> np.ndarray:
     chunks = [np.from_dlpack(chunk) for chunk in cells.drop_null().chunks if len(chunk)]
     known = np.concatenate([np.empty(0), *chunks])

@@ -48,7 +48,7 @@ class Layout:
     @property
     def point_in_doubt(self) -> bool:
         """Semicolons come from where 1.234 is a thousand, and no cell near the top denies it."""
-        return self.separator == ";" and not self._has(_DECIMAL_POINT)
+        return self.separator == ";" and not (self.decimal_comma or self._has(_DECIMAL_POINT))
 
     def _has(self, pattern: re.Pattern[str]) -> bool:
         return any(pattern.fullmatch(cell) for row in self.first_rows for cell in row)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrow import arrow_mask, floats, mask, matches
+from .arrow import arrow_mask, floats, mask, matches, may_hold
 from .units import is_unit
 
 SAMPLE_ROWS = 100
@@ -62,11 +62,12 @@ def parse_numbers(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArra
     plain = None if decimal_comma else _cast(cells)
     if plain is not None:
         return _cast(pc.replace_substring(cells, ".", "")) if _in_thousands(cells, ".") else plain
-    cells = pc.utf8_trim_whitespace(cells)
+    if may_hold(cells, " "):
+        cells = pc.utf8_trim_whitespace(cells)
     text = _with_decimal_points(cells, decimal_comma)
     if (plain := _cast(text)) is not None:
         return plain
-    text = pc.replace_substring(text, "−", "-")
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
     text = pc.replace_substring_regex(text, "(?i)^true$", "1")
     text = pc.replace_substring_regex(text, "(?i)^false$", "0")
     is_number = matches(text, _NUMBER)
@@ -90,7 +91,9 @@ def may_be_thousands(cells: pa.ChunkedArray) -> bool:
 def _with_decimal_points(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
     """1,234 is a decimal only if some other cell shows that the table writes them so."""
     usual, unusual = ",." if decimal_comma else ".,"
-    has_it = mask(pc.match_substring(cells, unusual))
+    has_it = np.zeros(len(cells), bool)
+    if may_hold(cells, unusual):
+        has_it = mask(pc.match_substring(cells, unusual))
     if has_it.any() and matches(cells, _THOUSANDS % re.escape(unusual))[has_it].all():
         if _in_thousands(cells, unusual):
             return pc.replace_substring(cells, unusual, "")
@@ -106,11 +109,14 @@ def _with_decimal_points(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.Chun
 
 def _in_thousands(cells: pa.ChunkedArray, mark: str) -> bool:
     """As in 950, 980, 1.010: whole hundreds beside numbers that all have three more digits."""
-    pattern = _THOUSANDS_OR_LESS % re.escape(mark) + "|" + _NO_VALUE
-    if not matches(cells[:SAMPLE_ROWS].drop_null(), pattern).all():
+    if not may_hold(cells, mark):
         return False
+    decimal = re.compile(rf"\d[{mark}](\d\d?|\d{{4,}})$|^-?0[{mark}]").search
+    if any(decimal(cell.as_py() or "") for cell in cells[:SAMPLE_ROWS]):
+        return False  # most columns show it at once
     cells = cells.drop_null()
     marked = mask(pc.match_substring(cells, mark))
+    pattern = _THOUSANDS_OR_LESS % re.escape(mark) + "|" + _NO_VALUE
     if marked.all() or not marked.any() or not matches(cells, pattern).all():
         return False
     hundreds = cells.filter(arrow_mask(matches(cells, r"^[-+]?[1-9]\d\d$")))
