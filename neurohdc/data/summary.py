@@ -128,9 +128,8 @@ def skipped_lines(skipped: Iterable[Skipped]) -> list[str]:
 
 def _short(path: Path) -> str:
     """A file in a zip must not pass for its namesake beside the zip."""
-    return "/".join(
-        [*(part for part in path.parts[:-1] if part.lower().endswith(".zip")), path.name]
-    )
+    zips = [part for part in path.parts[:-1] if part.lower().endswith(".zip")]
+    return " in ".join([path.name, *zips])
 
 
 def some(names: Sequence[str], most: int, total: int = 0) -> str:
