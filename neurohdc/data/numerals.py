@@ -61,7 +61,8 @@ def parse_numbers(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArra
     """
     plain = None if decimal_comma else _cast(cells)
     if plain is not None:
-        return _cast(pc.replace_substring(cells, ".", "")) if _in_thousands(cells, ".") else plain
+        grouped = _peaks_in_the_hundreds(plain) and _in_thousands(cells, ".")
+        return _cast(pc.replace_substring(cells, ".", "")) if grouped else plain
     if may_hold(cells, " "):
         cells = pc.utf8_trim_whitespace(cells)
     text = _with_decimal_points(cells, decimal_comma)
@@ -72,7 +73,8 @@ def parse_numbers(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArra
     text = pc.replace_substring_regex(text, "(?i)^false$", "0")
     is_number = matches(text, _NUMBER)
     wrong = ~(is_number | matches(text, _NO_VALUE) | mask(text.is_null()))
-    if wrong.any() and (ungrouped := _without_thousands(cells)) is not None:
+    has_digits = wrong.any() and re.search(r"\d", cells[int(wrong.argmax())].as_py())
+    if has_digits and (ungrouped := _without_thousands(cells)) is not None:
         return parse_numbers(ungrouped, decimal_comma=False)
     if wrong.sum() > is_number.sum() and not matches(cells, _DRESSED_NUMBER)[wrong].all():
         return None
@@ -105,6 +107,12 @@ def _with_decimal_points(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.Chun
     if not has_it.any() and _in_thousands(cells, usual):
         return pc.replace_substring(cells, usual, "")
     return pc.replace_substring(cells, ",", ".")
+
+
+def _peaks_in_the_hundreds(numbers: pa.ChunkedArray) -> bool:
+    """As thousands do that were taken for decimals. This is quicker than a look at the text."""
+    parts = (np.from_dlpack(chunk) for chunk in numbers.drop_null().chunks if len(chunk))
+    return 100 <= max((np.fmax.reduce(np.abs(part)) for part in parts), default=0) < 1000
 
 
 def _in_thousands(cells: pa.ChunkedArray, mark: str) -> bool:
