@@ -30,7 +30,7 @@ MAX_LINE_BYTES = 2**20
 MAX_HELD_BYTES = 2**26
 _NO_VALUE = (None, "", "-", "na", "n/a", "null", "none")
 _FEWEST_ROWS = 12
-_MOST_WINDOWS_HELD = 5
+_SECONDS_RECHECKED = 180
 _LARGEST_TIME = 1e30
 
 
@@ -102,7 +102,7 @@ class LiveRows:
         meaning = self._understand(held, options)
         wanted = self._wanted(meaning, channels)
         timed = self._timed(chain(held, rows), meaning, options)
-        recent: deque[_Row] = deque(maxlen=_MOST_WINDOWS_HELD * len(held))
+        recent: deque[_Row] = deque(maxlen=max(round(_SECONDS_RECHECKED / window), 1) * len(held))
         proven = meaning.proven
         for count, (time, row) in enumerate(timed, 1):
             self._number = row.line

@@ -15,7 +15,7 @@ from .columns import Column, candidates, given_columns, recognise, role_columns,
 from .long_tables import long_columns, widen
 from .mixed_rows import mixed_source
 from .notes import Note
-from .options import VECTOR_UNITS, ReadOptions
+from .options import QUANTITY_UNITS, VECTOR_UNITS, ReadOptions
 from .physics import Series, Verdict, weigh_units
 from .positions import Track, find_positions, follow_track, named_positions
 from .quantities import Account, Quantity, choose
@@ -25,7 +25,7 @@ from .selection import listed_columns
 from .tables import Table
 from .timestamps import Clock
 from .trip import CHANNEL_UNITS
-from .units import factor, guess_unit, holds_gravity
+from .units import factor, guess_unit, holds_gravity, known_units
 
 _CAR_MOTION = {"longitudinal", "lateral", "vertical", "yaw_rate"}
 _KINDS = {
@@ -208,10 +208,11 @@ def _guess_units(
         doubted = [n for n in bare if verdict.units.get(_KINDS[n]) != verdict.rival.get(_KINDS[n])]
         column, kind = quantities[doubted[0]].columns[0], _KINDS[doubted[0]]
         part = f"{doubted[0]}_x" if doubted[0] in VECTOR_UNITS else doubted[0]
+        units = known_units(QUANTITY_UNITS[part])
         raise InputError(
             f"{column.table.source}: column {column.header} has no unit, and the car's motion does "
-            f"not settle whether it is {verdict.units[kind]} or {verdict.rival[kind]}; give one, as in "
-            f"--column '{part}={column.header}:UNIT'"
+            f"not settle whether it is {verdict.units[kind]} or {verdict.rival[kind]}; give one "
+            f"({units}), as in --column '{part}={column.header}:UNIT'"
         )
     guesses = {name: verdict.units[_KINDS[name]] for name in bare if _KINDS[name] in verdict.units}
     return guesses, verdict.checked

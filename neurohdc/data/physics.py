@@ -15,7 +15,7 @@ from .units import factor
 
 # By kind of quantity: its SI unit, and the cost of each unit before any value is seen.
 _UNITS = {
-    "speed": ("m/s", {"m/s": 0.0, "km/h": 1.0, "mph": 3.0}),
+    "speed": ("m/s", {"m/s": 0.0, "km/h": 1.0, "mph": 2.4}),
     "acceleration": ("m/s²", {"m/s²": 0.0, "g": 1.0}),
     "rotation": ("rad/s", {"rad/s": 0.0, "deg/s": 1.0}),
 }

@@ -93,3 +93,29 @@ def test_a_decision_is_printed_while_the_input_is_still_open(table):
         watchdog.cancel()
         assert json.loads(line)["end"] == 60
         assert b"non-commercial" in process.communicate()[1]
+
+
+def test_a_faster_clock_by_another_name(table):
+    frame = pd.read_csv(table)[:700]
+    fast = frame.set_axis(range(0, 3500, 5)).reindex(range(3496)).interpolate()
+    found = decisions(fast.rename(columns={"time": "ts"}).to_csv(index=False))
+    assert [each["end"] for each in found] == [60, 70]
+    result = run("stream", input=fast.rename(columns={"time": "uhr"}).to_csv(index=False))
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "column uhr runs like a clock; name it with --time" in result.stderr
+
+
+def test_rows_that_only_repeat_slower_ones_are_refused(table):
+    frame = pd.read_csv(table)[:700]
+    held = frame[::10].reindex(frame.index).ffill().assign(time=frame.time)
+    assert "come at 1 Hz" in run("stream", input=held.to_csv(index=False)).stderr
+
+
+def test_a_unit_that_shows_only_after_parking_ends_the_stream(table):
+    frame = pd.read_csv(table)[:700]
+    driving = frame.assign(longitudinal=frame.longitudinal / 9.81, lateral=frame.lateral / 9.81)
+    both = pd.concat([0 * frame[:600], driving]).assign(time=[n / 10 for n in range(1300)])
+    result = run("stream", input=both.to_csv(index=False))
+    assert result.exit_code == 2
+    assert "--column 'longitudinal=longitudinal:UNIT'" in result.stderr
+    assert {json.loads(line)["label"] for line in result.stdout.splitlines()} == {"unknown"}
