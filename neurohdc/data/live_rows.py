@@ -1,45 +1,35 @@
-"""Rows that arrive one at a time, as CSV with a header or as JSON Lines."""
+"""The times and channels of rows that arrive one at a time."""
 
-import csv
-import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timezone
 from itertools import chain, groupby
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
-import pyarrow as pa
 from dateutil.parser import isoparse
 
 from ..errors import InputError
 from .apps import PLAIN
 from .columns import Column, candidates, channel_name, given_columns, time_column
 from .leaks import counts_rows
+from .live_lines import LiveLines, Row
 from .meaning import Meaning, understand
 from .notes import Note, of_kind
 from .options import QUANTITY_UNITS, ReadOptions
 from .rows import coarse_tick
 from .signals import Signal, motion_step
-from .tables import Table
 from .timestamps import read_clocks
 from .units import factor, known_units
 
-MAX_LINE_BYTES = 2**20
 MAX_HELD_BYTES = 2**26
-_NO_VALUE = (None, "", "-", "na", "n/a", "null", "none")
 _FEWEST_ROWS = 12
 _SECONDS_RECHECKED = 180
 _LARGEST_TIME = 1e30
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[Any]
-
-
-class LiveRows:
+class LiveRows(LiveLines):
     """The first rows are held back, and understood as a file of them would be.
 
     Attributes
@@ -51,23 +41,10 @@ class LiveRows:
     """
 
     def __init__(self, file: IO[bytes], source: str, options: ReadOptions) -> None:
-        self._source, self._options = source, options
-        self._number = self._lines_read = self._bytes_read = 0
+        super().__init__(file, source)
+        self._options = options
         self.guesses: list[Note] = []
         self.motion_step = 0.0
-        self._lines = self._read_lines(file)
-        first = next(self._lines, None)
-        if first is None:
-            raise InputError(f"{source}: is empty")
-        self._is_json = first.startswith("{")
-        if self._is_json:
-            self._headers = list(self._object(first))
-            self._lines = chain([first], self._lines)
-        else:
-            self._separator = next((each for each in "\t;|" if each in first), ",")
-            if self._separator != "," and len(self._split(first)) == 1:  # it is within quotes
-                self._separator = ","
-            self._headers = self._split(first)
         table = self._table([], self._headers)
         given = given_columns([table], options)
         self._clock = time_column(table, PLAIN, options)
@@ -102,7 +79,7 @@ class LiveRows:
         meaning = self._understand(held, options)
         wanted = self._wanted(meaning, channels)
         timed = self._timed(chain(held, rows), meaning, options)
-        recent: deque[_Row] = deque(maxlen=max(round(_SECONDS_RECHECKED / window), 1) * len(held))
+        recent: deque[Row] = deque(maxlen=max(round(_SECONDS_RECHECKED / window), 1) * len(held))
         proven = meaning.proven
         for count, (time, row) in enumerate(timed, 1):
             self._number = row.line
@@ -113,10 +90,10 @@ class LiveRows:
             yield time, [self._value(row.cells[each.number], each) * size for each, size in wanted]
 
     def _hold(
-        self, rows: Iterator[_Row], channels: Sequence[str], seconds: float, options: ReadOptions
-    ) -> list[_Row]:
+        self, rows: Iterator[Row], channels: Sequence[str], seconds: float, options: ReadOptions
+    ) -> list[Row]:
         """The rows of the first ``seconds``. A bad cell is refused as soon as it comes."""
-        held: list[_Row] = []
+        held: list[Row] = []
         due = _FEWEST_ROWS
         for row in rows:
             for name in channels:
@@ -133,10 +110,10 @@ class LiveRows:
                 share = self._span(held, options) / seconds
                 if share >= 1:
                     break
-                due = len(held) + max(int(len(held) * min(1 / max(share, 0.5) - 1, 0.1) / 2), 1)
+                due = len(held) + max(int(len(held) * (1 / max(share, 0.2) - 1) / 2), 1)
         return held
 
-    def _span(self, held: Sequence[_Row], options: ReadOptions) -> float:
+    def _span(self, held: Sequence[Row], options: ReadOptions) -> float:
         """Seconds from the first row to the last, by the slowest reading of the clock."""
         if self._clock is None:
             return (len(held) - 1) / (options.rate or 1)
@@ -145,7 +122,7 @@ class LiveRows:
         clocks = read_clocks(table, 0, self._clock.unit, options.rate)
         return float(clocks[0].seconds[-1] - clocks[0].seconds[0])
 
-    def _understand(self, rows: Sequence[_Row], options: ReadOptions) -> Meaning:
+    def _understand(self, rows: Sequence[Row], options: ReadOptions) -> Meaning:
         meaning = understand(self._table([row.cells for row in rows], self._headers), options)
         if (
             "vehicle" in meaning.roles
@@ -181,7 +158,7 @@ class LiveRows:
 
     def _confirm(
         self,
-        rows: Sequence[_Row],
+        rows: Sequence[Row],
         options: ReadOptions,
         channels: Sequence[str],
         wanted: Sequence[tuple[Column, float]],
@@ -198,8 +175,8 @@ class LiveRows:
         return meaning.proven
 
     def _timed(
-        self, rows: Iterator[_Row], meaning: Meaning, options: ReadOptions
-    ) -> Iterator[tuple[float, _Row]]:
+        self, rows: Iterator[Row], meaning: Meaning, options: ReadOptions
+    ) -> Iterator[tuple[float, Row]]:
         clock = meaning.account.clock
         if clock is None:
             return ((count / (options.rate or 1), row) for count, row in enumerate(rows))
@@ -211,7 +188,7 @@ class LiveRows:
             return _spread(timed, tick, round(tick / meaning.step))
         return timed
 
-    def _dated(self, rows: Iterator[_Row], unit: str, time: float) -> Iterator[tuple[float, _Row]]:
+    def _dated(self, rows: Iterator[Row], unit: str, time: float) -> Iterator[tuple[float, Row]]:
         """Each text is read beside the one before, which settles midnight and day or month."""
         last = None
         for row in rows:
@@ -230,64 +207,15 @@ class LiveRows:
             last = stamp
             yield time, row
 
-    def _stamp(self, row: _Row) -> Any:
+    def _stamp(self, row: Row) -> Any:
         return str(row.cells[self._clock.number]) if self._clock else row.line
 
-    def _time(self, row: _Row) -> float:
+    def _time(self, row: Row) -> float:
         assert self._clock is not None
         self._number = row.line
         if not abs(time := self._value(row.cells[self._clock.number], self._clock)) < _LARGEST_TIME:
             raise self.error(f"time must be a number, not {time:g}")
         return time
-
-    def _table(self, rows: Sequence[Sequence[Any]], headers: Sequence[str]) -> Table:
-        def load(columns: Sequence[int], notes: list[str]) -> dict[int, pa.ChunkedArray]:
-            return {at: self._text_cells([row[at] for row in rows]) for at in columns}
-
-        return Table(self._source, "", headers, load)
-
-    def _text_cells(self, cells: Sequence[Any]) -> pa.ChunkedArray:
-        """From buffers, since Arrow would import pandas to convert a list."""
-        texts = [b"" if cell is None else str(cell).encode(errors="replace") for cell in cells]
-        lengths = np.array([0, *map(len, texts)])
-        buffers = np.packbits(lengths[1:] > 0, bitorder="little"), lengths.cumsum(), b"".join(texts)
-        array = pa.Array.from_buffers(pa.large_string(), len(texts), [*map(pa.py_buffer, buffers)])
-        return pa.chunked_array([array])
-
-    def error(self, problem: object) -> InputError:
-        return InputError(f"{self._source}: line {self._number}: {problem}")
-
-    def _read_lines(self, file: IO[bytes]) -> Iterator[str]:
-        while line := file.readline(MAX_LINE_BYTES + 1):
-            self._number = self._lines_read = self._lines_read + 1
-            self._bytes_read += len(line)
-            if len(line) > MAX_LINE_BYTES:
-                raise self.error(f"is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-            text = line.decode("utf-8-sig", "replace").strip(" \r\n")
-            if text.strip(",;\t "):
-                yield text
-
-    def _rows(self) -> Iterator[_Row]:
-        for line in self._lines:
-            if self._is_json:
-                named = self._object(line)
-                yield _Row(self._number, [named.get(header) for header in self._headers])
-            elif len(cells := self._split(line)) != len(self._headers):
-                raise self.error(f"has {len(cells)} cells, but the header has {len(self._headers)}")
-            elif cells != self._headers:  # logs repeat the header on a restart
-                yield _Row(self._number, cells)
-
-    def _split(self, line: str) -> list[str]:
-        try:
-            return next(csv.reader([line], delimiter=self._separator))
-        except csv.Error as error:
-            raise self.error("is not a row of CSV") from error
-
-    def _object(self, line: str) -> dict[str, Any]:
-        try:
-            return {**json.loads(line)}
-        except (ValueError, TypeError, RecursionError) as error:
-            raise self.error("is not a JSON object") from error
 
     def _factor(self, name: str, column: Column) -> float:
         si = QUANTITY_UNITS.get(name)
@@ -300,27 +228,17 @@ class LiveRows:
             )
         return size
 
-    def _value(self, cell: Any, column: Column) -> float:
-        is_text = isinstance(cell, str)
-        try:
-            decimal_comma = is_text and not self._is_json and self._separator != ","
-            return float(cell.replace(",", ".") if decimal_comma else cell)
-        except (TypeError, ValueError, OverflowError):
-            if (cell.strip().lower() if is_text else cell) in _NO_VALUE:
-                return float("nan")
-        raise self.error(f"{column.header} is {str(cell)[:40]!r}, which is not a plain number")
-
 
 def _is_clock_text(stamp: str) -> bool:
     return ":" in stamp or "T" in stamp
 
 
 def _spread(
-    timed: Iterator[tuple[float, _Row]], tick: float, usual: int
-) -> Iterator[tuple[float, _Row]]:
+    timed: Iterator[tuple[float, Row]], tick: float, usual: int
+) -> Iterator[tuple[float, Row]]:
     """Rows that share a time are spaced evenly, ``usual`` of them to a ``tick``, as they come."""
     for number, (time, group) in enumerate(groupby(timed, lambda each: each[0])):
-        rows: Iterable[_Row] = (row for _, row in group)
+        rows: Iterable[Row] = (row for _, row in group)
         first = 0
         if number == 0:  # it may have begun before the stream did
             rows = list(rows)

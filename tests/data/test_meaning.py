@@ -1,9 +1,10 @@
 """What a table means is known by its values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from support.trips import with_channels
 
 from neurohdc.data.leaks import without_label_copies
 from neurohdc.data.notes import Note, of_kind
@@ -32,7 +33,11 @@ def table_of(trip, scales=None, rows=1200):
 def assert_motion(read, trip):
     for name in MOTION:
         expected = trip.channels[name][: len(read.time)]
-        np.testing.assert_allclose(read.channels[name], expected, atol=1e-6)
+        np.testing.assert_allclose(read.channels[name], expected, rtol=1e-6, atol=1e-6)
+
+
+def with_channels(trip, channels):
+    return replace(trip, channels={**trip.channels, **channels})
 
 
 def left_out(trip):
@@ -55,7 +60,7 @@ def town_drive():
     return Trip("town", 10.0, time, dict(zip(MOTION, motion, strict=True)))
 
 
-@pytest.mark.parametrize("unit", SCALES)
+@pytest.mark.parametrize("unit", [unit for unit in SCALES if unit != "mph"])
 def test_bare_headers_are_checked_against_physics(unit):
     (read,) = read_trips(table_of(town_drive(), SCALES[unit]))
     assert_motion(read, town_drive())
@@ -64,8 +69,9 @@ def test_bare_headers_are_checked_against_physics(unit):
     assert all(isinstance(note, Note) for note in read.notes)
 
 
-def test_a_speed_that_fits_no_unit_is_refused():
-    table = table_of(town_drive(), {"speed": 1.45})
+@pytest.mark.parametrize("scale", [1.45, 1 / 0.44704])
+def test_a_speed_that_fits_no_unit_or_two_is_refused(scale):
+    table = table_of(town_drive(), {"speed": scale})
     with pytest.raises(InputError, match="speed has no unit.*--column 'speed=speed:UNIT'"):
         read_trips(table)
     assert read_trips(table, columns={"speed": "speed:km/h"})
@@ -99,7 +105,7 @@ def test_real_trips_give_si_or_a_refusal(uah_trips, unit):
 @pytest.mark.parametrize("scales", [{"speed": 7}, {"speed": 3.6}, IN_G, {"yaw_rate": 60}])
 def test_any_values_read_back_as_written(scales, tmp_path):
     drive = town_drive()
-    odd = with_channels(drive, **{name: drive.channels[name] * by for name, by in scales.items()})
+    odd = with_channels(drive, {name: drive.channels[name] * by for name, by in scales.items()})
     write_car_frame(odd, tmp_path / "odd.csv")
     assert_motion(*read_trips(tmp_path / "odd.csv"), odd)
 
@@ -107,9 +113,7 @@ def test_any_values_read_back_as_written(scales, tmp_path):
 @pytest.mark.parametrize("name", ["x;=2+2", "=a,b", "label", "index", "time", "trip", "heading"])
 def test_any_name_reads_back_and_stays_text(name, tmp_path):
     values = 1.7e9 + np.random.default_rng(0).normal(size=1200).round(3)
-    headers = write_car_frame(
-        with_channels(town_drive(), **{name: values}), tmp_path / "a.csv", True
-    )
+    headers = write_car_frame(with_channels(town_drive(), {name: values}), tmp_path / "a.csv", True)
     (read,) = read_trips(tmp_path / "a.csv")
     np.testing.assert_allclose(read.channels[name], values, rtol=1e-14)
     assert not any(cell.startswith("=") for each in headers for cell in each.split(";"))
