@@ -180,6 +180,7 @@ class LiveRows(LiveLines):
         clock = meaning.account.clock
         if clock is None:
             return ((count / (options.rate or 1), row) for count, row in enumerate(rows))
+        timed: Iterator[tuple[float, Row]]
         if (size := clock.size) is not None:
             timed = ((self._time(row) * size, row) for row in rows)
         else:

@@ -41,8 +41,10 @@ def write_car_frame(trip: Trip, path: str | Path, everything: bool = False) -> l
     headers = _headers(trip, names, values)
     text = io.StringIO()
     # Quotes keep a name whole, whichever separator a reader tries.
-    quoting = csv.QUOTE_ALL if re.search(r"[;|\t]", "".join(headers)) else csv.QUOTE_MINIMAL
-    csv.writer(text, lineterminator="\n", quoting=quoting).writerow(headers)
+    quoted = re.search(r"[;|\t]", "".join(headers))
+    csv.writer(
+        text, lineterminator="\n", quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
+    ).writerow(headers)
     text.write("".join(row % tuple(each) for each in values.tolist()).replace("nan", ""))
     write_text(path, text.getvalue())
     return headers
@@ -72,7 +74,7 @@ def _reads_back(headers: list[str], names: list[str], values: np.ndarray) -> boo
     first_minute = values[values[:, 0] < values[0, 0] + _STREAM_SECONDS]
     for rows in (values, first_minute) if 1 < len(first_minute) < len(values) else (values,):
         cells = dict(enumerate(_arrow(column) for column in rows.T))
-        table = Table("", "", headers, lambda *_, cells=cells: cells)  # type: ignore[misc]
+        table = Table("", "", headers, lambda *_, cells=cells: cells)
         try:
             trips = read_table_trips(table, ReadOptions())
         except InputError:

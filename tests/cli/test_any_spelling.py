@@ -78,20 +78,18 @@ def decide(table, form, folder):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_same_decisions_or_a_refusal(trips, form, tmp_path):
-    rng, read = np.random.default_rng(FORMS.index(form)), 0
+    rng, refusals = np.random.default_rng(FORMS.index(form)), []
     for named in (True, False, False, False, False):
         trip = trips[rng.integers(len(trips))]
         expected = pretrained("phone").predict([trip]).decisions()[:3]
         try:
             found = decide(spelled(trip, rng, named), form, tmp_path)
         except InputError as error:
-            assert not named
-            assert "has no unit" in str(error)
-            assert "--column" in str(error)
+            refusals.append((named, "has no unit" in str(error) and "--column" in str(error)))
             continue
-        read += not named
         assert [each["label"] for each in found] == [each.label for each in expected]
         for ours, theirs in zip(found, expected, strict=True):
             assert ours["end"] - found[0]["start"] == pytest.approx(theirs.end)
             assert ours["confidence"] == pytest.approx(theirs.confidence, abs=0.02)
-    assert read >= 1
+    assert set(refusals) <= {(False, True)}
+    assert len(refusals) < 4

@@ -72,7 +72,7 @@ def test_bare_headers_are_checked_against_physics(unit):
 @pytest.mark.parametrize("scale", [1.45, 1 / 0.44704])
 def test_a_speed_that_fits_no_unit_or_two_is_refused(scale):
     table = table_of(town_drive(), {"speed": scale})
-    with pytest.raises(InputError, match="speed has no unit.*--column 'speed=speed:UNIT'"):
+    with pytest.raises(InputError, match=r"speed has no unit.*--column 'speed=speed:UNIT'"):
         read_trips(table)
     assert read_trips(table, columns={"speed": "speed:km/h"})
 
@@ -87,19 +87,19 @@ def test_a_phone_shows_the_unit_of_a_slow_speed():
 
 @pytest.mark.parametrize("unit", SCALES)
 def test_real_trips_give_si_or_a_refusal(uah_trips, unit):
-    refused = 0
+    refusals = []
     for trip in uah_trips:
         table = table_of(trip, SCALES[unit], None)
         try:
             (read,) = read_trips(table)
         except InputError as error:
-            assert "--column" in str(error)
-            refused += 1
+            refusals.append(str(error))
             continue
         for name in MOTION:
             ratio = np.nanstd(read.channels[name]) / np.nanstd(trip.channels[name])
             assert ratio == pytest.approx(1, abs=0.02)
-    assert refused <= {"mph": 40, "km/h": 2, "all": 2}.get(unit, 0)
+    assert all("--column" in each for each in refusals)
+    assert len(refusals) <= {"mph": 40, "km/h": 2, "all": 2}.get(unit, 0)
 
 
 @pytest.mark.parametrize("scales", [{"speed": 7}, {"speed": 3.6}, IN_G, {"yaw_rate": 60}])
@@ -249,7 +249,7 @@ def test_positions_alone_give_speed_and_turns_causally(rows_for_each_fix):
 
 @pytest.mark.parametrize("digits", [0, 1, 4])
 def test_a_continuous_label_is_refused(noise, digits):
-    with pytest.raises(InputError, match="different values.*labels are classes.*--label"):
+    with pytest.raises(InputError, match=r"different values.*labels are classes.*--label"):
         read_trips(noise.assign(label=(noise.a * 30).round(digits)))
 
 
