@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..storage import State
 from .ann import Adam, Ann, AnnTrainer
 from .case_grid import CaseGrid
+from .consistency import check_shape
 from .fhrr_encoder import FHRREncoder
 from .host_encoder import HostEncoder
 from .incremental import IncrementalClassifier
@@ -180,6 +181,7 @@ class PaperClassifier(IncrementalClassifier):
     def _try_out(self) -> None:
         check_choice(self, "features", _FEATURES)
         check_choice(self, "head", _HEADS)
+        check_shape("the scaling", self.front_.scaling.mean, self.n_channels_)
         if isinstance(self.head_, Ann):
             shapes = [array.shape for array in self.head_.arrays] if self.adam_.steps else []
             for moments in (self.adam_.means, self.adam_.squares):

@@ -128,6 +128,13 @@ class RateHDCClassifier(IncrementalClassifier):
     def _predict_proba(self, windows: Windows) -> np.ndarray:
         return softmax(self._logits(self._run(windows)[0]).astype(float))
 
+    def _try_out(self) -> None:
+        if self.code_.n_channels != self.n_channels_:
+            raise InputError("the level code is for other channels")
+        if not (0 < self.leak_ <= 1 and self.threshold_ > 0):
+            raise InputError("the leak must be a share, and the threshold positive")
+        super()._try_out()
+
     def _fitted_state(self) -> State:
         return {
             "code": self.code_.to_state(),

@@ -62,6 +62,9 @@ class Moments:
         neurons, classes = self.class_sums.shape
         check_shape("class_counts", self.class_counts, classes)
         check_shape("products", self.products, neurons, neurons)
+        cases, sums = self.class_counts.sum(), self.class_sums.sum(axis=1)
+        if cases < 1 or (np.diag(self.products) * cases < 0.999 * sums**2).any():
+            raise InputError("the sums over its training cases give a negative variance")
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(

@@ -53,7 +53,7 @@ def _are_fractions(classes: Collection[Any]) -> bool:
 def check_counts(estimator: object, *names: str, most: int = 2**20) -> None:
     for name in names:
         value = getattr(estimator, name)
-        if not (isinstance(value, Integral) and 1 <= int(value) <= most):
+        if isinstance(value, bool) or not (isinstance(value, Integral) and 1 <= int(value) <= most):
             raise InputError(f"{name} must be an integer from 1 to {most:,}, not {value!r}")
 
 

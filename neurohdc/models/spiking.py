@@ -146,6 +146,7 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
 
     def _try_out(self) -> None:
         super()._try_out()
+        self._check_settings()
         neurons = self.encoder_.layer.size
         check_shape("the sums", self.moments_.class_sums, neurons, len(self.classes_))
         check_shape("the raster", self.raster_, len(self.raster_), neurons)
