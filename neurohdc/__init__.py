@@ -21,6 +21,7 @@ _HOMES = {
     "RateHDCClassifier": "models.rate_hdc",
     "Recipe": "models.recipe",
     "ResonatorEncoder": "models.resonator_encoder",
+    "Simulation": "backends.fast",
     "SlayerClassifier": "models.spiking_slayer",
     "SpikingHDCClassifier": "models.spiking",
     "Stream": "models.stream",
@@ -34,6 +35,7 @@ _HOMES = {
     "pretrained": "models.pretrained",
     "read_trips": "data.reading",
     "read_ts": "data.ts",
+    "simulate": "simulation",
     "synthetic_fleet": "data.synthetic",
     "synthetic_trips": "data.synthetic",
 }

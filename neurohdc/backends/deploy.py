@@ -19,7 +19,6 @@ from . import get_backend
 from .deployment import EXPECTED_FILE, Deployment, packed
 from .hardware import Hardware
 from .interface import Progress, no_progress
-from .job import raster_type
 from .terms import terms_of
 
 RUNTIME = "neurohdc_runtime"
@@ -119,7 +118,7 @@ def deploy(
     """
     fit, folder, hardware = check_fit(graph), Path(folder), hardware or Hardware()
     fit.require()
-    spikes = as_spikes(spikes)
+    spikes = as_spikes(spikes, graph)
     if spikes.steps == 0:
         raise InputError("there is no input to deploy")
     try:
@@ -145,7 +144,7 @@ def deploy(
 
 def _expected(graph: Graph, spikes: Spikes, progress: Progress) -> list[np.ndarray]:
     """The packed rasters of the fast backend, made a few episodes at a time."""
-    rows = [packed(np.zeros((1, layer.size), raster_type(layer))) for layer in graph.layers]
+    rows = [packed(np.zeros((1, layer.size), layer.dtype(layer.output))) for layer in graph.layers]
     sizes = spikes.steps * sum(row.nbytes for row in rows), spikes.sources.nbytes
     if max(sizes) > MAX_STORED_BYTES // 2:
         raise InputError(f"{spikes.steps:,} steps are too many for one folder; deploy fewer")
@@ -185,7 +184,7 @@ def _write_scripts(folder: Path, target: str, hardware: Hardware, licence: str) 
 def _copy_runtime(destination: Path) -> None:
     """The very modules that the vendor backends run here."""
     package = Path(__file__).parents[1]
-    sources = [package / "errors.py", package / "storage.py", *package.glob("graph/*.py")]
+    sources = [package / "errors.py", package / "storage.py", *package.glob("graph/**/*.py")]
     sources += [package / "backends" / f"{name}.py" for name in _BACKEND_MODULES]
     for source in sources:
         copy = destination / source.relative_to(package)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..graph import Graph, Layer, LifLayer, Spikes
+from ..graph import Graph, Layer, Probe, Spikes
 from ..storage import State, load_state, save_state
 from .hardware import Hardware
 from .interface import Progress, no_progress
@@ -28,7 +28,8 @@ def packed(raster: np.ndarray) -> np.ndarray:
 
 
 def unpacked(rows: np.ndarray, layer: Layer) -> np.ndarray:
-    return np.unpackbits(rows, axis=1, count=layer.size) if isinstance(layer, LifLayer) else rows
+    binary = layer.dtype(layer.output).kind == "b"
+    return np.unpackbits(rows, axis=1, count=layer.size) if binary else rows
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Deployment:
     hardware: Hardware
 
     def save(self, folder: Path) -> None:
-        save_state(folder / "graph.npz", "graph", _VERSION, self.graph.to_state())
+        self.graph.save(folder / "graph.npz")
         save_state(folder / "input.npz", "spike input", _VERSION, asdict(self.spikes))
         expected = {
             "graph": graph_digest(self.graph),
@@ -86,7 +87,7 @@ class Deployment:
     @classmethod
     def load(cls, folder: str | Path) -> Deployment:
         folder = Path(folder)
-        graph = load_state(folder / "graph.npz", "graph", _VERSION, Graph.from_state)
+        graph = Graph.load(folder / "graph.npz")
         spikes = load_state(folder / "input.npz", "spike input", _VERSION, lambda s: Spikes(**s))
 
         def build(state: State) -> tuple[str, Deployment]:
@@ -106,8 +107,8 @@ class Deployment:
         indices = range(len(self.graph.layers))[0 if all_layers else -1 :]
         recorded = {index: np.zeros_like(self.expected[index]) for index in indices}
 
-        def keep(layer: int, row: int, raster: np.ndarray) -> None:
-            recorded[layer][row : row + len(raster)] = packed(raster)
+        def keep(probe: Probe, row: int, raster: np.ndarray) -> None:
+            recorded[probe.layer][row : row + len(raster)] = packed(raster)
 
         run = backend.stream(self.graph, self.spikes, keep, indices, progress)
         differences = [self._difference(index, recorded[index]) for index in indices]

@@ -23,7 +23,7 @@ def carried_layers(
         reason: str | None
         if not isinstance(layer, LifLayer):
             reason = "it holds resonators with graded spikes"
-        elif "loihi2" not in layer.targets:
+        elif layer.obstacle("loihi2"):
             reason = "it has Loihi 1's refractory period or voltage floor"
         else:
             reason = obstacle(layer)

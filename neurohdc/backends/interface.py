@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Callable, Sequence
+from typing import Any, Callable
 
 import numpy as np
 
 from ..errors import GraphError, InputError
-from ..graph import Graph, Spikes
-from ..graph.placement import layer_indices
+from ..graph import Graph, Probe, Probes, Spikes
 from ..graph.spikes import as_spikes
 from .hardware import ChipReading
 
@@ -50,43 +49,44 @@ class Backend(ABC):
     """The targets that it runs, the preferred one first."""
 
     def run(
-        self,
-        graph: Graph,
-        spikes: Spikes | np.ndarray,
-        layers: Sequence[int] | None = None,
-        progress: Progress = no_progress,
+        self, graph: Graph, spikes: Any, layers: Probes = None, progress: Progress = no_progress
     ) -> Run:
-        """Record the rasters of ``layers`` (default: all), each shaped (steps, neurons).
+        """Record the output of ``layers`` (default: all), or their ``"NAME.voltage"`` and so on.
 
-        They are bool for LIF layers, and int32 for the graded spikes of resonators. The input is
-        `Spikes`, or one episode as an array of 0 and 1 shaped (steps, inputs).
+        Each is shaped (steps, neurons): bool for binary spikes, and otherwise int32. The input is
+        `Spikes`, or an array shaped (steps, inputs).
         """
-        spikes, layers = self._checked(graph, spikes, layers)
-        return self._run(graph, spikes, layers, progress)
+        return self._run(graph, *self._checked(graph, spikes, layers), progress)
 
     def count(
         self,
         graph: Graph,
-        spikes: Spikes | np.ndarray,
+        spikes: Any,
         spans: np.ndarray,
-        layers: Sequence[int] | None = (-1,),
+        layers: Probes = (-1,),
         progress: Progress = no_progress,
     ) -> Run:
         """Count each neuron's spikes over the rows ``start:stop`` of each span.
 
         The outputs are int32, shaped (spans, neurons).
         """
-        spikes, layers = self._checked(graph, spikes, layers)
-        return self._count(graph, spikes, _checked_spans(spans, spikes.steps), layers, progress)
+        spikes, probes = self._checked(graph, spikes, layers)
+        probes = [Probe(probe.layer, "spikes") for probe in probes]
+        return self._count(graph, spikes, _checked_spans(spans, spikes.steps), probes, progress)
 
     @abstractmethod
-    def _run(self, graph: Graph, spikes: Spikes, layers: list[int], progress: Progress) -> Run:
-        """`run`, with checked arguments and layer indices from 0."""
+    def _run(self, graph: Graph, spikes: Spikes, probes: list[Probe], progress: Progress) -> Run:
+        """`run`, with checked arguments."""
 
     def _count(
-        self, graph: Graph, spikes: Spikes, spans: np.ndarray, layers: list[int], progress: Progress
+        self,
+        graph: Graph,
+        spikes: Spikes,
+        spans: np.ndarray,
+        probes: list[Probe],
+        progress: Progress,
     ) -> Run:
-        run = self._run(graph, spikes, layers, progress)
+        run = self._run(graph, spikes, probes, progress)
         counts = []
         for raster in run.outputs:
             before = np.zeros((len(raster) + 1, raster.shape[1]), np.int32)
@@ -94,18 +94,16 @@ class Backend(ABC):
             counts.append(before[spans[:, 1]] - before[spans[:, 0]])
         return Run(run.backend, counts, run.steps, run.seconds)
 
-    def _checked(
-        self, graph: Graph, spikes: Spikes | np.ndarray, layers: Sequence[int] | None
-    ) -> tuple[Spikes, list[int]]:
+    def _checked(self, graph: Graph, spikes: Any, layers: Probes) -> tuple[Spikes, list[Probe]]:
         if not isinstance(graph, Graph):
-            kind = type(graph).__name__
-            raise InputError(f"a backend runs a Graph, such as model.network.graph(), not a {kind}")
-        spikes = as_spikes(spikes)
+            given = type(graph).__name__
+            raise InputError(
+                f"a backend runs a Graph, such as model.network.graph(), not a {given}"
+            )
+        spikes = as_spikes(spikes, graph)
         if graph.target not in self.targets:
             raise GraphError(f"the {self.name} backend runs {self.targets[0]}, not {graph.target}")
-        if spikes.n_sources != graph.n_inputs:
-            raise GraphError(f"the graph has {graph.n_inputs} inputs, not {spikes.n_sources}")
-        return spikes, layer_indices(graph, layers)
+        return spikes, graph.probes(layers)
 
 
 def _checked_spans(spans: np.ndarray, steps: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What a vendor backend asks of its child process, and how the child answers.
 
 Each answer is one line of JSON. A line with ``steps`` is followed by the raw bytes of that many
-steps of each recorded layer. The line ``{"done": true}`` ends a run that went well.
+steps of each probe. The line ``{"done": true}`` ends a run that went well.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import IO, Any, NoReturn, Sequence
 
 import numpy as np
 
-from ..graph import Graph, Layer, LifLayer, Spikes
+from ..graph import Graph, Probe, Spikes
 from ..storage import load_state, save_state
 from .hardware import ChipReading, Hardware
 
@@ -30,11 +30,11 @@ _MOST_SECONDS_PER_ANSWER = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """Run ``graph`` on ``spikes``, and record ``layers``. No ``hardware`` means the simulator."""
+    """Run ``graph`` on ``spikes``, and record ``probes``. No ``hardware`` means the simulator."""
 
     graph: Graph
     spikes: Spikes
-    layers: list[int]
+    probes: list[Probe]
     hardware: Hardware | None
 
     @property
@@ -51,7 +51,7 @@ class Job:
         state = {
             "graph": self.graph.to_state(),
             "spikes": asdict(self.spikes),
-            "layers": self.layers,
+            "probes": self.probes,
             "hardware": self.hardware and asdict(self.hardware),
         }
         save_state(folder / _FILE, "job", 1, state)
@@ -61,18 +61,14 @@ class Job:
         state = load_state(folder / _FILE, "job", 1, dict)
         hardware = state["hardware"] and Hardware(**state["hardware"])
         graph, spikes = Graph.from_state(state["graph"]), Spikes(**state["spikes"])
-        return cls(graph, spikes, state["layers"], hardware)
-
-
-def raster_type(layer: Layer) -> np.dtype:
-    return np.dtype(bool if isinstance(layer, LifLayer) else np.int32)
+        return cls(graph, spikes, [Probe(*probe) for probe in state["probes"]], hardware)
 
 
 class Answers:
     """The child's end of the connection."""
 
     def __init__(self, job: Job, stream: IO[bytes]) -> None:
-        self._types = [raster_type(job.graph.layers[layer]) for layer in job.layers]
+        self._types = [job.graph.layers[layer].dtype(variable) for layer, variable in job.probes]
         self._stream = stream
 
     @staticmethod
@@ -84,7 +80,7 @@ class Answers:
     def rasters(
         self, episode: range, step: int, steps: int, outputs: Sequence[Any], seconds: float
     ) -> None:
-        """Send each layer's output in the ``steps`` from ``step`` on, delays still in."""
+        """Send each probe's values in the ``steps`` from ``step`` on, delays still in."""
         rows = [episode.start, episode.stop]
         data = [np.asarray(output, dtype).tobytes() for output, dtype in zip(outputs, self._types)]
         self._send({"episode": rows, "step": step, "steps": steps, "seconds": seconds}, *data)

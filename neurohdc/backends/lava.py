@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import GraphError, require
 from ..graph import Graph, Layer, LifLayer, Synapses
-from ..graph.placement import is_dense, synapses_of
+from ..graph.placement import is_dense
 from .vendor import VendorBackend
 
 _SETS_START_METHOD = "lava.magma.runtime.message_infrastructure.multiprocessing"
@@ -80,7 +80,7 @@ def lava_network(graph: Graph) -> LavaNetwork:
         raise GraphError(f"Lava runs loihi2 graphs, not {graph.target}")
     import_lava()
     layers = [
-        LavaLayer(tuple(map(_connection, synapses_of(layer))), _neurons(layer))
+        LavaLayer(tuple(map(_connection, layer.connections)), _neurons(layer))
         for layer in graph.layers
     ]
     for layer in layers:

@@ -37,7 +37,7 @@ def _simulate(job: Job, answers: Answers) -> None:
     state = []
     for layer in network.layers if len(job.episodes) > 1 else ():
         state += [layer.neurons.u, layer.neurons.v, *(part.a_buff for part in layer.connections)]
-    outputs = [network.layers[index].neurons.s_out for index in job.layers]
+    outputs = [network.layers[index].neurons.s_out for index, _ in job.probes]
     recorder = Recorder(job, job.episodes, answers, outputs, state)
     config = Loihi2SimCfg(
         select_tag="fixed_pt", exception_proc_model_map=_host_models(player, recorder)
@@ -55,7 +55,7 @@ def _run_on_chip(job: Job, episode: range, answers: Answers, measure: bool) -> N
     player.s_out.connect(to_chip.inp)
     network.connect_from(to_chip.out)
     outputs = []
-    for index in job.layers:
+    for index, _ in job.probes:
         layer = job.graph.layers[index]
         bits = 0 if isinstance(layer, LifLayer) else _GRADED_SPIKE_BITS
         from_chip = NxToPyAdapter(shape=(layer.size,), num_message_bits=bits)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import GraphError, require
 from ..graph import Core, Graph, LifLayer, place
-from ..graph.nodes import INPUT_SHIFT, STATE_BITS
+from ..graph.limits import INPUT_SHIFT, STATE_BITS
 from ..graph.placement import is_dense
 from .vendor import VendorBackend
 

@@ -21,7 +21,7 @@ _STEPS_PER_PIECE = 1024
 
 def run(job: Job, answers: Answers) -> None:
     warnings.filterwarnings("ignore", "Overflow")  # wrapping is part of the graph's meaning
-    model = loihi_model(job.graph, job.layers)
+    model = loihi_model(job.graph, [probe.layer for probe in job.probes])
     (source,) = model.inputs
     if job.hardware:
         validate_model(model)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import require
 from ..graph import Graph, LifLayer
-from ..graph.nodes import INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
+from ..graph.limits import INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
 from ..storage import atomic_write
 from .exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
 from .terms import terms_of

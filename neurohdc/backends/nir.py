@@ -14,7 +14,7 @@ import numpy as np
 
 from ..errors import require
 from ..graph import Graph, LifLayer
-from ..graph.nodes import DECAY_BITS, INPUT_SHIFT, MAX_DECAY
+from ..graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DECAY
 from ..storage import atomic_write
 from .exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
 from .terms import terms_of

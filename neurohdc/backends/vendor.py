@@ -15,16 +15,16 @@ from functools import reduce
 from importlib.util import find_spec
 from operator import add
 from pathlib import Path
-from typing import IO, Callable, Sequence
+from typing import IO, Any, Callable
 
 import numpy as np
 
 from ..errors import BackendError, InputError, MissingExtraError, require
-from ..graph import CHIPS, Graph, Spikes, check_fit
+from ..graph import CHIPS, Graph, Probe, Probes, Spikes, check_fit
 from .child import Child, ChildError
 from .hardware import ChipReading, Hardware
 from .interface import Backend, Progress, Run, no_progress
-from .job import Job, raster_type
+from .job import Job
 from .slurm import check_slurm
 
 SIMULATOR_TIMEOUT = 300.0
@@ -36,14 +36,14 @@ _LOG = logging.getLogger(__name__)
 class _Recording:
     """Takes a child's answers. Each row goes to ``keep`` once, however often it is run."""
 
-    keep: Callable[[int, int, np.ndarray], None]
+    keep: Callable[[Probe, int, np.ndarray], None]
     progress: Progress
     steps: int
     finished: int = 0
     """The rows of the episodes that are whole."""
     seconds: float = 0.0
     readings: list[ChipReading] = field(default_factory=list)
-    _kept: dict[int, int] = field(default_factory=dict)
+    _kept: dict[Probe, int] = field(default_factory=dict)
 
     def take(self, child: Child, job: Job) -> None:
         """``job`` has the input from the row `finished` on."""
@@ -54,14 +54,15 @@ class _Recording:
                 continue
             start, stop = (first + row for row in answer["episode"])
             step, steps = answer["step"], answer["steps"]
-            for index in job.layers:
-                size, dtype = graph.layers[index].size, raster_type(graph.layers[index])
+            for probe in job.probes:
+                layer = graph.layers[probe.layer]
+                size, dtype = layer.size, layer.dtype(probe.variable)
                 raster = np.frombuffer(child.read(steps * size * dtype.itemsize), dtype)
-                row = start + step - (index + 1)
-                low, high = max(row, start, self._kept.get(index, 0)), min(row + steps, stop)
+                row = start + step - graph.lag(layer)
+                low, high = max(row, start, self._kept.get(probe, 0)), min(row + steps, stop)
                 if low < high:
-                    self.keep(index, low, raster.reshape(steps, size)[low - row : high - row])
-                    self._kept[index] = high
+                    self.keep(probe, low, raster.reshape(steps, size)[low - row : high - row])
+                    self._kept[probe] = high
             seconds += answer["seconds"]
             done = max(start, start + step + steps - graph.delay)
             if done == stop:
@@ -117,50 +118,55 @@ class VendorBackend(Backend):
         if "SLURM" in variables:
             check_slurm(variables)
 
-    def _run(self, graph: Graph, spikes: Spikes, layers: list[int], progress: Progress) -> Run:
+    def _run(self, graph: Graph, spikes: Spikes, probes: list[Probe], progress: Progress) -> Run:
+        layers = {probe: graph.layers[probe.layer] for probe in probes}
         rasters = {
-            index: np.zeros((spikes.steps, layer.size), raster_type(layer))
-            for index, layer in enumerate(graph.layers)
-            if index in layers
+            probe: np.zeros((spikes.steps, layer.size), layer.dtype(probe.variable))
+            for probe, layer in layers.items()
         }
 
-        def keep(layer: int, row: int, raster: np.ndarray) -> None:
-            rasters[layer][row : row + len(raster)] = raster
+        def keep(probe: Probe, row: int, raster: np.ndarray) -> None:
+            rasters[probe][row : row + len(raster)] = raster
 
-        run = self.stream(graph, spikes, keep, layers, progress)
-        return replace(run, outputs=[rasters[layer] for layer in layers])
+        run = self.stream(graph, spikes, keep, probes, progress)
+        return replace(run, outputs=[rasters[probe] for probe in probes])
 
     def _count(
-        self, graph: Graph, spikes: Spikes, spans: np.ndarray, layers: list[int], progress: Progress
+        self,
+        graph: Graph,
+        spikes: Spikes,
+        spans: np.ndarray,
+        probes: list[Probe],
+        progress: Progress,
     ) -> Run:
-        counts = {i: np.zeros((len(spans), graph.layers[i].size), np.int32) for i in layers}
+        counts = {p: np.zeros((len(spans), graph.layers[p.layer].size), np.int32) for p in probes}
 
-        def keep(layer: int, row: int, raster: np.ndarray) -> None:
+        def keep(probe: Probe, row: int, raster: np.ndarray) -> None:
             before = np.zeros((len(raster) + 1, raster.shape[1]), np.int32)
             np.cumsum(raster != 0, axis=0, out=before[1:])
             starts, stops = np.clip(np.asarray(spans, np.int64) - row, 0, len(raster)).T
             touched = stops > starts
-            counts[layer][touched] += before[stops[touched]] - before[starts[touched]]
+            counts[probe][touched] += before[stops[touched]] - before[starts[touched]]
 
-        run = self.stream(graph, spikes, keep, layers, progress)
-        return replace(run, outputs=[counts[layer] for layer in layers])
+        run = self.stream(graph, spikes, keep, probes, progress)
+        return replace(run, outputs=[counts[probe] for probe in probes])
 
     def stream(
         self,
         graph: Graph,
-        spikes: Spikes | np.ndarray,
-        keep: Callable[[int, int, np.ndarray], None],
-        layers: Sequence[int] | None = None,
+        spikes: Any,
+        keep: Callable[[Probe, int, np.ndarray], None],
+        layers: Probes = None,
         progress: Progress = no_progress,
     ) -> Run:
         """Like `run`, but hand the rasters over in pieces, and return no outputs.
 
-        ``keep`` is given a layer's index, a row, and some rows of its raster from there on.
+        ``keep`` is given a probe, a row, and some rows of its raster from there on.
         """
-        spikes, layers = self._checked(graph, spikes, layers)
+        spikes, probes = self._checked(graph, spikes, layers)
         if self.hardware:
-            check_fit(graph, layers).require()
-        job = Job(graph, spikes, sorted(set(layers)), self.hardware)
+            check_fit(graph, probes).require()
+        job = Job(graph, spikes, sorted(set(probes)), self.hardware)
         recording = _Recording(keep, progress, spikes.steps)
         with self._open_log() as log:
             try:

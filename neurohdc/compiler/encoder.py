@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import hdc
 from ..graph import LifLayer, Synapses
-from ..graph.nodes import MAX_DECAY, MAX_WEIGHT
+from ..graph.limits import MAX_DECAY, MAX_WEIGHT
 from .level_code import LevelCode
 
 _FIRING_SIGMAS = 0.65

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..graph import LifLayer, Synapses
-from ..graph.nodes import ACCUMULATOR_BITS, INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
+from ..graph.limits import ACCUMULATOR_BITS, INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
 
 _MAX_INPUT = 2 ** (ACCUMULATOR_BITS - INPUT_SHIFT) - 1
 _CLIPPED_SHARES = np.array([0, 0.0005, 0.002, 0.008, 0.03])

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import GraphError
 from ..graph import LifLayer, Spikes, Synapses
-from ..graph.nodes import (
+from ..graph.limits import (
     ACCUMULATOR_BITS,
     DECAY_BITS,
     INPUT_SHIFT,

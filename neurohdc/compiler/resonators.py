@@ -16,7 +16,7 @@ from .. import hdc
 from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Graph, ResonatorLayer, Spikes, Synapses
-from ..graph.nodes import MAX_WEIGHT, ROTATION_BITS
+from ..graph.limits import MAX_WEIGHT, ROTATION_BITS
 from ..hdc.series import SeriesCodebook
 from ..storage import State
 from .level_code import LevelCode

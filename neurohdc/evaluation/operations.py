@@ -11,7 +11,6 @@ from ..compiler.level_code import LevelCode
 from ..data.conditioning import Feature
 from ..data.windows import Windows
 from ..graph import Graph, Spikes, deployed_fan_out
-from ..graph.placement import synapses_of
 from ..models.workload import Workload, level_code_operations
 
 _BYTES_OF_A_NEURON = 12
@@ -45,11 +44,11 @@ def count_activity(
         LayerActivity(
             name=layer.name,
             spikes_in=int(arriving.sum()),
-            synops=sum(int(arriving @ deployed_fan_out(part)) for part in synapses_of(layer)),
+            synops=sum(int(arriving @ deployed_fan_out(part)) for part in layer.connections),
             neuron_updates=layer.size * spikes.steps,
             spikes=int(leaving.sum()),
             effective_acs=sum(
-                int(arriving[part.sources[part.weights != 0]].sum()) for part in synapses_of(layer)
+                int(arriving[part.sources[part.weights != 0]].sum()) for part in layer.connections
             ),
         )
         for layer, arriving, leaving in zip(graph.layers, received, sent, strict=True)
@@ -60,8 +59,8 @@ def graph_workload(graph: Graph, activity: Sequence[LayerActivity]) -> Workload:
     """NeuroBench's view of a run, in which each layer is a whole matrix of one-byte weights."""
     total = Workload()
     for layer, did in zip(graph.layers, activity, strict=True):
-        weights = sum(part.n_sources * part.n_targets for part in synapses_of(layer))
-        used = sum(int(np.count_nonzero(part.weights)) for part in synapses_of(layer))
+        weights = sum(part.n_sources * part.n_targets for part in layer.connections)
+        used = sum(int(np.count_nonzero(part.weights)) for part in layer.connections)
         total += Workload(
             dense_operations=weights * did.neuron_updates // layer.size,
             effective_acs=did.effective_acs,

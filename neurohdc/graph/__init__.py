@@ -1,7 +1,22 @@
 """The integer process graph. NumPy and Python 3.8 only: it travels to chip hosts."""
 
 from .fit import Breach, Fit, check_fit
-from .nodes import TARGETS, Graph, Layer, LifLayer, ResonatorLayer, Synapses
+from .graph import Edge, Graph, Probe, Probes
+from .limits import TARGETS
+from .nodes import (
+    Connection,
+    Convolution,
+    DeltaLayer,
+    Direct,
+    Input,
+    Layer,
+    LifLayer,
+    ResonatorLayer,
+    SigmaDeltaLayer,
+    SigmaLayer,
+    SumLayer,
+    Synapses,
+)
 from .placement import CHIPS, Core, deployed_fan_out, place
 from .spikes import Spikes
 
@@ -9,13 +24,24 @@ __all__ = [
     "CHIPS",
     "TARGETS",
     "Breach",
+    "Connection",
+    "Convolution",
     "Core",
+    "DeltaLayer",
+    "Direct",
+    "Edge",
     "Fit",
     "Graph",
+    "Input",
     "Layer",
     "LifLayer",
+    "Probe",
+    "Probes",
     "ResonatorLayer",
+    "SigmaDeltaLayer",
+    "SigmaLayer",
     "Spikes",
+    "SumLayer",
     "Synapses",
     "check_fit",
     "deployed_fan_out",

@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
-from typing import Any, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..errors import GraphError
-from .nodes import (
-    ACCUMULATOR_BITS,
-    DECAY_BITS,
-    INPUT_SHIFT,
-    ROTATION_BITS,
-    STATE_BITS,
-    Graph,
-    LifLayer,
-    ResonatorLayer,
-    Synapses,
-)
-from .placement import CHIPS, Chip, Core, layer_indices, place
+from .graph import Graph, Probes
+from .nodes import Layer
+from .placement import CHIPS, Chip, Core, place
 
 _REMEDIES = {
     "cores": "use fewer neurons or sparser layers",
@@ -32,6 +23,7 @@ _REMEDIES = {
     "shrink the layer before it, or drop its weakest synapses",
     "accumulator": "lower the layer's weights or their exponent, and its threshold with them",
     "current": "let the current decay faster, or lower the weights, bias and threshold together",
+    "sum": "give the sum a leak or a periodic reset, or lower its weights",
     "resonator_state": "let the resonators decay faster, or lower their weights and threshold",
 }
 
@@ -107,13 +99,13 @@ class Fit:
         }
 
 
-def check_fit(graph: Graph, read: Sequence[int] | None = (-1,)) -> Fit:
+def check_fit(graph: Graph, read: Probes = (-1,)) -> Fit:
     """Place ``graph`` on the chip of its target, and check it against every known limit.
 
     ``read`` lists the layers whose spikes go to the host; None means all.
     """
     chip, cores = CHIPS[graph.target], place(graph, read)
-    counters = sum(graph.layers[index].size for index in set(layer_indices(graph, read)))
+    counters = sum(graph.layers[probe.layer].size for probe in set(graph.probes(read)))
     needs: list[tuple[str, str | None, float, int]] = [
         ("cores", None, len(cores), chip.cores),
         ("spike_counters", None, counters, chip.spike_counters),
@@ -123,11 +115,7 @@ def check_fit(graph: Graph, read: Sequence[int] | None = (-1,)) -> Fit:
         for limit, allowed in chip.per_core.items():
             most = max(core.use[limit] for core in cores if core.layer == index)
             needs.append((limit, layer.name, most, allowed))
-        worst = (
-            _lif_peaks(layer, graph.target)
-            if isinstance(layer, LifLayer)
-            else _resonator_peaks(layer)
-        )
+        worst = layer.peaks([_extreme_inputs(layer, port) for port in layer.ports], graph.target)
         peaks += [(register, layer.name, peak, allowed) for register, peak, allowed in worst]
     return Fit(graph, cores, _breaches(needs), _breaches(peaks), counters)
 
@@ -140,31 +128,11 @@ def _breaches(needs: list[tuple[str, str | None, float, int]]) -> list[Breach]:
     ]
 
 
-def _extreme_inputs(synapses: Synapses) -> np.ndarray:
+def _extreme_inputs(layer: Layer, port: str) -> np.ndarray:
     """The lowest and the highest input of each neuron in one step, shaped (2, neurons)."""
-    signed = np.minimum(synapses.weights, 0), np.maximum(synapses.weights, 0)
-    sums = [np.bincount(synapses.targets, weights, synapses.n_targets) for weights in signed]
-    return np.array(sums) * 2 * 2**synapses.exponent
-
-
-def _lif_peaks(layer: LifLayer, target: str) -> Iterator[tuple[str, float, int]]:
-    """The voltage is left out: it saturates, and does not wrap."""
-    inputs = _extreme_inputs(layer.synapses) * 2**INPUT_SHIFT
-    yield "accumulator", np.abs(inputs).max(), 2**ACCUMULATOR_BITS - 1
-    currents = inputs * 2**DECAY_BITS / (layer.current_decay + 1)
-    if target == "loihi1":
-        currents = np.vstack([currents, currents + layer.bias * 2**layer.bias_exponent])
-    yield "current", np.abs(currents).max(), 2**STATE_BITS - 1
-
-
-def _resonator_peaks(layer: ResonatorLayer) -> Iterator[tuple[str, float, int]]:
-    real, imaginary = (
-        np.abs(_extreme_inputs(synapses)).max(axis=0)
-        for synapses in (layer.synapses, layer.imaginary)
-    )
-    rounding = 2  # each part adds two products that were rounded down
-    drive = np.hypot(real + rounding, imaginary + rounding)
-    leak = np.maximum(1 - np.hypot(layer.cos, layer.sin) / 2**ROTATION_BITS, 0)
-    with np.errstate(divide="ignore"):
-        # Above this, a state times a rotation coefficient leaves Lava's 32 bits.
-        yield "resonator_state", (drive / leak).max(), 2 ** (31 - ROTATION_BITS) - 1
+    extremes = np.zeros((2, layer.size))
+    for synapses in (each.expanded() for each in layer.connections_at(port)):
+        signed = np.minimum(synapses.weights, 0), np.maximum(synapses.weights, 0)
+        sums = [np.bincount(synapses.targets, weights, layer.size) for weights in signed]
+        extremes += np.array(sums) * 2.0 ** (synapses.exponent + 1)
+    return extremes

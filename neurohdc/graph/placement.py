@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Sequence
 
 import numpy as np
 
-from ..errors import GraphError
-from .nodes import Graph, Layer, ResonatorLayer, Synapses
+from .graph import Graph, Probes
+from .nodes import Synapses
 
 DENSE_FROM = 0.9
 """Synapses that list this share of their matrix are deployed whole, without indices."""
@@ -90,37 +89,19 @@ def deployed_fan_out(synapses: Synapses) -> np.ndarray:
     return synapses.fan_out
 
 
-def synapses_of(layer: Layer) -> tuple[Synapses, ...]:
-    """The one set of synapses that feeds a LIF layer, or the two that feed resonators."""
-    if isinstance(layer, ResonatorLayer):
-        return layer.synapses, layer.imaginary
-    return (layer.synapses,)
-
-
-def layer_indices(graph: Graph, layers: Sequence[int] | None) -> list[int]:
-    """``layers`` counted from 0. None means all of them."""
-    indices = range(len(graph.layers))
-    try:
-        return list(indices) if layers is None else [indices[layer] for layer in layers]
-    except (IndexError, TypeError) as error:
-        raise GraphError(
-            f"layers must list indices from {-len(indices)} to {indices[-1]}, not {layers!r}"
-        ) from error
-
-
-def place(graph: Graph, read: Sequence[int] | None = (-1,)) -> list[Core]:
+def place(graph: Graph, read: Probes = (-1,)) -> list[Core]:
     """Fill cores with consecutive neurons, one layer to a core, in the order of the graph.
 
     Each neuron of the layers that the host will ``read`` takes one more output axon.
     It never fails: a neuron that no core can hold gets one of its own, which it then exceeds.
     """
-    chip, read = CHIPS[graph.target], layer_indices(graph, read)
+    chip, read = CHIPS[graph.target], [probe.layer for probe in graph.probes(read)]
     cores: list[Core] = []
     output_axons = np.zeros(graph.layers[-1].size, np.int64)
     # Backwards, since a neuron needs one output axon for each core that listens to it.
     for index, layer in reversed(list(enumerate(graph.layers))):
         output_axons += index in read
-        columns = [_Columns(synapses, chip) for synapses in synapses_of(layer)]
+        columns = [_Columns(each.expanded(), chip) for each in layer.connections]
         placed = [_fill_core(chip, index, 0, columns, output_axons)]
         while placed[-1].stop < layer.size:
             placed.append(_fill_core(chip, index, placed[-1].stop, columns, output_axons))

@@ -5,7 +5,7 @@ import torch
 from lava.lib.dl import slayer
 
 from ..graph import Graph, LifLayer, Synapses
-from ..graph.nodes import MAX_BIAS, MAX_WEIGHT
+from ..graph.limits import MAX_BIAS, MAX_WEIGHT
 from ..storage import State
 
 _UNIT = 64

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from ..graph import Graph, LifLayer, Spikes
-from ..graph.nodes import DECAY_BITS, INPUT_SHIFT
+from ..graph.limits import DECAY_BITS, INPUT_SHIFT
 from ..storage import State
 
 

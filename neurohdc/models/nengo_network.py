@@ -10,7 +10,7 @@ from ..compiler.rate_network import STEP_SECONDS
 from ..data.windows import Cases
 from ..errors import GraphError, require
 from ..graph import Graph, LifLayer, Spikes, Synapses, place
-from ..graph.nodes import DECAY_BITS, INPUT_SHIFT, MAX_DECAY, MAX_WEIGHT
+from ..graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DECAY, MAX_WEIGHT
 from ..graph.placement import is_dense
 from .nengo_dl_training import import_nengo_dl
 from .network import SpikingNetwork

@@ -8,7 +8,7 @@ from ..compiler.level_code import LevelCode
 from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Synapses
-from ..graph.nodes import MAX_DECAY
+from ..graph.limits import MAX_DECAY
 from ..jit import njit
 from ..storage import State
 from .consistency import check_stored

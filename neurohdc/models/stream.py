@@ -60,7 +60,6 @@ class Stream:
 
         self._rate, self._n_features = framing.rate, len(framing.features)
         self._window, self._hop = framing.window_samples, framing.hop_samples
-        self._offsets = np.array([0, code.n_inputs])
         self._row = np.zeros((1, len(self.channels)))
         # The last window's signals, for abstention. It is twice as long, so that it seldom moves.
         width = self._n_features + len(self.channels) + 1
@@ -108,7 +107,7 @@ class Stream:
 
         features = self._conditioner.process(self._row)
         sources = self._code.sources(self._inputs.process(features))
-        self._spikes += self._simulation.advance(self._offsets, sources[0])[-1][0]
+        self._spikes += self._simulation.advance(sources[0])
         self._remember(features, handled)
         self._seen += 1
 

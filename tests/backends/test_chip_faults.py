@@ -6,7 +6,8 @@ import sys
 import numpy as np
 import pytest
 from support.chips import VENDORS, use_stand_ins, vendor_backend
-from support.graphs import random_graph, random_spikes, reference_rasters
+from support.graphs import random_graph, random_spikes
+from support.reference import reference_rasters
 
 from neurohdc.backends import Hardware, get_backend
 from neurohdc.backends.deploy import deploy

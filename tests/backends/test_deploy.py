@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.chips import needs, use_stand_ins
-from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
+from support.graphs import random_graph, random_resonator_graph, random_spikes
+from support.reference import reference_rasters
 
 from neurohdc.backends import ChipReading, Hardware
 from neurohdc.backends import deploy as deploy_module

@@ -5,7 +5,8 @@ import os
 import numpy as np
 import pytest
 from support.chips import VENDORS, needs, use_stand_ins, vendor_backend
-from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
+from support.graphs import random_graph, random_resonator_graph, random_spikes
+from support.reference import reference_rasters
 
 from neurohdc.backends import ChipReading, Hardware, get_backend
 from neurohdc.errors import BackendError, GraphError, InputError, MissingExtraError

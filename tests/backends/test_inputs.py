@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.graphs import random_graph, random_spikes, reference_rasters
+from support.graphs import random_graph, random_spikes
+from support.reference import reference_rasters
 
 from neurohdc.backends import get_backend
 from neurohdc.backends.deploy import deploy
@@ -18,9 +19,11 @@ GRAPH, SPIKES = random_graph(0, "loihi2"), random_spikes(0, (20,))
 
 
 @pytest.mark.parametrize("value", [2, -1, 0.01, np.nan, np.inf])
-def test_a_raster_holds_only_0_and_1(value):
+def test_a_binary_input_takes_only_0_and_1(value):
+    raster = np.zeros((2, GRAPH.n_inputs))
+    raster[1, 0] = value
     with pytest.raises(GraphError, match=f"source 0 has {value} at step 1"):
-        Spikes.from_raster(np.array([[0, 1], [value, 0]]))
+        get_backend().run(GRAPH, Spikes.from_raster(raster))
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.float32, np.uint8, np.ndarray.tolist])
@@ -45,8 +48,8 @@ def test_spans_lie_within_the_input(spans):
         get_backend().count(GRAPH, SPIKES, spans)
 
 
-@pytest.mark.parametrize("layers", [[3], 0, ["layer0"]])
-def test_layers_are_indices(layers):
+@pytest.mark.parametrize("layers", [[3], 0.5, ["nowhere"]])
+def test_layers_are_indices_or_names(layers):
     with pytest.raises(GraphError, match="indices from -3 to 2"):
         get_backend().run(GRAPH, SPIKES, layers)
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.chips import VENDORS, needs, vendor_backend
-from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
+from support.graphs import random_graph, random_resonator_graph, random_spikes
+from support.reference import reference_rasters
 
 from neurohdc.backends import get_backend
 from neurohdc.errors import GraphError

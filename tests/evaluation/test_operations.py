@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from support.chips import VENDORS, vendor_backend
-from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
+from support.graphs import random_graph, random_resonator_graph, random_spikes
+from support.reference import reference_rasters
 
 from neurohdc import Recipe, evaluate, synthetic_trips
 from neurohdc.compiler.level_code import LevelCode

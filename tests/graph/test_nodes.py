@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.graphs import random_graph, random_resonator_graph, random_spikes, reference_rasters
+from support.graphs import random_graph, random_resonator_graph, random_spikes
+from support.reference import reference_rasters
 
 from neurohdc.errors import GraphError
 from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
@@ -14,12 +15,12 @@ LAYER = LifLayer("one", Synapses.from_dense([[1, -2], [0, 3]]), 10, [0, 0])
     ("field", "held", "refused"),
     [
         ("threshold", 2**17 - 1, 2**17),
-        ("threshold", 1, 0),
+        ("threshold", 0, -1),
         ("threshold", 2, 2.0),
         ("bias", [4095, -4095], [4096, 0]),
         ("bias_exponent", 7, 8),
         ("current_decay", 4095, 4096),
-        ("voltage_decay", 4095, 4096),
+        ("voltage_decay", 4096, 4097),
         ("refractory", 63, 64),
     ],
 )
@@ -29,8 +30,8 @@ def test_a_layer_holds_only_what_the_chip_holds(field, held, refused):
         replace(LAYER, **{field: refused})
 
 
-@pytest.mark.parametrize("weights", [[[128]], [[-128]], [[0.5]]])
-def test_weights_are_seven_bits_and_a_sign(weights):
+@pytest.mark.parametrize("weights", [[[128, -1]], [[-129, 1]], [[256]], [[-256]], [[0.5]]])
+def test_weights_have_eight_bits(weights):
     with pytest.raises(GraphError, match="weights"):
         Synapses.from_dense(weights)
 
