@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..backends.netx import write_netx
-from ..backends.nir import write_nir
 from ..errors import InputError
+from ..exchange.netx.write import write_netx
+from ..exchange.nir.write import write_nir
 from ..storage import State
 from .network import SpikingNetwork
 

@@ -16,7 +16,7 @@ from support.reference import reference_rasters
 from neurohdc.backends import ChipReading, Hardware
 from neurohdc.backends import deploy as deploy_module
 from neurohdc.backends.deploy import deploy
-from neurohdc.backends.deployment import Deployment, unpacked
+from neurohdc.backends.deploy.folder import Deployment, unpacked
 from neurohdc.backends.measurement import Measurement, graph_digest, read_measurement
 from neurohdc.errors import GraphError, InputError
 from neurohdc.graph import Graph, LifLayer, Synapses

@@ -9,9 +9,9 @@ from support.graphs import random_graph, random_resonator_graph, random_spikes, 
 
 from neurohdc import Recipe
 from neurohdc.backends import get_backend
-from neurohdc.backends.netx import write_netx
-from neurohdc.backends.nir import STEP_SECONDS, to_nir, write_nir
 from neurohdc.errors import GraphError, InputError
+from neurohdc.exchange.netx.write import write_netx
+from neurohdc.exchange.nir.write import STEP_SECONDS, to_nir, write_nir
 from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
 from neurohdc.lava_dl.calls import call
 from neurohdc.models.export import export

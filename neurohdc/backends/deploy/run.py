@@ -9,13 +9,13 @@ from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
-from ..errors import MissingExtraError, NeurohdcError
-from ..storage import save_state
-from .deployment import Deployment, Outcome
-from .hardware import GENERATIONS
-from .lava import LavaBackend
-from .nengo_loihi import NengoLoihiBackend
-from .vendor import VendorBackend
+from ...errors import MissingExtraError, NeurohdcError
+from ...storage import save_state
+from ..hardware import GENERATIONS
+from ..lava import LavaBackend
+from ..nengo_loihi import NengoLoihiBackend
+from ..vendor.backend import VendorBackend
+from .folder import Deployment, Outcome
 
 _VENDORS = {backend.targets[0]: backend for backend in (LavaBackend, NengoLoihiBackend)}
 _OPTIONS = {

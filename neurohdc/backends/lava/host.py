@@ -18,7 +18,7 @@ from lava.magma.core.process.process import AbstractProcess
 from lava.magma.core.resources import CPU
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
-from .job import Answers, Job
+from ..vendor.job import Answers, Job
 
 
 def _steps(job: Job, episodes: list[range]) -> Iterator[tuple[range, int]]:

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import require
-from ..graph import Graph, LifLayer
-from ..graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DECAY
-from ..storage import atomic_write
-from .exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
-from .terms import terms_of
+from ...backends.terms import terms_of
+from ...errors import require
+from ...graph import Graph, LifLayer
+from ...graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DECAY
+from ...storage import atomic_write
+from ..exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
 
 STEP_SECONDS = 1e-4
 """NIR has no time step of its own, and snnTorch's importer assumes this one."""

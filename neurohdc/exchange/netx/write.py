@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import require
-from ..graph import Graph, LifLayer
-from ..graph.limits import INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
-from ..storage import atomic_write
-from .exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
-from .terms import terms_of
+from ...backends.terms import terms_of
+from ...errors import require
+from ...graph import Graph, LifLayer
+from ...graph.limits import INPUT_SHIFT, MAX_BIAS, MAX_WEIGHT
+from ...storage import atomic_write
+from ..exporting import HOST_KEY, LICENCE_KEY, carried_layers, input_weights
 
 
 def write_netx(

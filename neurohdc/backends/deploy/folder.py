@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..graph import Graph, Layer, Probe, Spikes
-from ..storage import State, load_state, save_state
-from .hardware import Hardware
-from .interface import Progress, no_progress
-from .measurement import Measurement, graph_digest
-from .vendor import VendorBackend
+from ...errors import InputError
+from ...graph import Graph, Layer, Probe, Spikes
+from ...storage import State, load_state, save_state
+from ..hardware import Hardware
+from ..interface import Progress, no_progress
+from ..measurement import Measurement, graph_digest
+from ..vendor.backend import VendorBackend
 
 EXPECTED_FILE = "expected.npz"
 

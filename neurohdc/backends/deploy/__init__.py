@@ -10,16 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import __version__
-from ..errors import InputError
-from ..graph import CHIPS, Fit, Graph, Spikes, check_fit
-from ..graph.spikes import as_spikes
-from ..storage import MAX_STORED_BYTES
-from . import get_backend
-from .deployment import EXPECTED_FILE, Deployment, packed
-from .hardware import Hardware
-from .interface import Progress, no_progress
-from .terms import terms_of
+from ... import __version__
+from ...errors import InputError
+from ...graph import CHIPS, Fit, Graph, Spikes, check_fit
+from ...graph.spikes import as_spikes
+from ...storage import MAX_STORED_BYTES
+from .. import get_backend
+from ..hardware import Hardware
+from ..interface import Progress, no_progress
+from ..terms import terms_of
+from .folder import EXPECTED_FILE, Deployment, packed
 
 RUNTIME = "neurohdc_runtime"
 """The name under which a folder holds this package's graph and vendor backends."""
@@ -46,10 +46,9 @@ _REQUIREMENTS = {
         "threadpoolctl==3.6.0",
     ),
 }
-_BACKEND_MODULES = (
-    "child", "deployment", "hardware", "host_script", "interface", "job", "lava", "lava_host",
-    "lava_runner", "measurement", "nengo_loihi", "nengo_loihi_runner", "slurm", "supervisor",
-    "vendor",
+_RUNTIME_FILES = (
+    "errors.py", "storage.py", "graph/**/*.py", "backends/[!_]*.py", "backends/deploy/[!_]*.py",
+    "backends/lava/*.py", "backends/nengo_loihi/*.py", "backends/vendor/*.py",
 )  # fmt: skip
 _ROWS_AT_ONCE = 2**15
 _LICENCE_FILE = "MODEL-LICENCE.txt"
@@ -67,7 +66,7 @@ if __name__ == "__main__":
         sys.stderr.write("Error: this needs Python 3.8 or later; see README.txt\\n")
         sys.exit(2)
     try:
-        from {RUNTIME}.backends.host_script import main
+        from {RUNTIME}.backends.deploy.run import main
 
         sys.exit(main(os.path.dirname(os.path.realpath(__file__))))
     except ImportError as error:
@@ -183,12 +182,10 @@ def _write_scripts(folder: Path, target: str, hardware: Hardware, licence: str) 
 
 def _copy_runtime(destination: Path) -> None:
     """The very modules that the vendor backends run here."""
-    package = Path(__file__).parents[1]
-    sources = [package / "errors.py", package / "storage.py", *package.glob("graph/**/*.py")]
-    sources += [package / "backends" / f"{name}.py" for name in _BACKEND_MODULES]
-    for source in sources:
+    package = Path(__file__).parents[2]
+    for source in (path for pattern in _RUNTIME_FILES for path in package.glob(pattern)):
         copy = destination / source.relative_to(package)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)
-    for folder in (destination, destination / "backends"):
+    for folder in (destination, destination / "backends", destination / "backends" / "deploy"):
         (folder / "__init__.py").write_bytes(b"")

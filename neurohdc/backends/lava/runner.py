@@ -12,12 +12,12 @@ from lava.magma.core.resources import CPU
 from lava.magma.core.run_conditions import RunSteps
 from lava.magma.core.run_configs import Loihi2HwCfg, Loihi2SimCfg
 
-from ..errors import BackendError
-from ..graph import LifLayer
-from .hardware import ChipReading
-from .job import Answers, Job, give_up
-from .lava import lava_network
-from .lava_host import Player, PlayerModel, Recorder
+from ...errors import BackendError
+from ...graph import LifLayer
+from ..hardware import ChipReading
+from ..vendor.job import Answers, Job, give_up
+from . import lava_network
+from .host import Player, PlayerModel, Recorder
 
 _GRADED_SPIKE_BITS = 24
 

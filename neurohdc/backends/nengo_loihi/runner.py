@@ -10,9 +10,9 @@ from nengo_loihi.builder.validate import validate_model
 from nengo_loihi.emulator import EmulatorInterface
 from nengo_loihi.hardware import HardwareInterface
 
-from .hardware import ChipReading
-from .job import Answers, Job
-from .nengo_loihi import loihi_model
+from ..hardware import ChipReading
+from ..vendor.job import Answers, Job
+from . import loihi_model
 
 _PROBE_BUFFER = 1024
 _STEPS_PER_PIECE = 1024

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import GraphError, require
-from ..graph import Graph, Layer, LifLayer, Synapses
-from ..graph.placement import is_dense
-from .vendor import VendorBackend
+from ...errors import GraphError, require
+from ...graph import Graph, Layer, LifLayer, Synapses
+from ...graph.placement import is_dense
+from ..vendor.backend import VendorBackend
 
 _SETS_START_METHOD = "lava.magma.runtime.message_infrastructure.multiprocessing"
 
@@ -24,7 +24,7 @@ class LavaBackend(VendorBackend):
     name = "lava"
     targets = ("loihi2",)
     package = "lava"
-    runner = "lava_runner"
+    runner = f"{__name__}.runner"
     sdk = ("lava.utils.loihi2_profiler", "Lava extension for Loihi")
 
 

@@ -6,11 +6,11 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from ..errors import GraphError, require
-from ..graph import Core, Graph, LifLayer, place
-from ..graph.limits import INPUT_SHIFT, STATE_BITS
-from ..graph.placement import is_dense
-from .vendor import VendorBackend
+from ...errors import GraphError, require
+from ...graph import Core, Graph, LifLayer, place
+from ...graph.limits import INPUT_SHIFT, STATE_BITS
+from ...graph.placement import is_dense
+from ..vendor.backend import VendorBackend
 
 _SPARSE_FORMAT, _DENSE_FORMAT = 0, 3
 
@@ -21,7 +21,7 @@ class NengoLoihiBackend(VendorBackend):
     name = "nengo-loihi"
     targets = ("loihi1",)
     package = "nengo_loihi"
-    runner = "nengo_loihi_runner"
+    runner = f"{__name__}.runner"
     sdk = ("nxsdk", "NxSDK")
 
 

@@ -1,0 +1,1 @@
+"""The HDF5 files of lava-dl's NetX."""
