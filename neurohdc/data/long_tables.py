@@ -30,10 +30,14 @@ def long_columns(table: Table, taken: set[int]) -> tuple[int, int, int | None] |
     )
     if key is None or value is None or (table.numbers(key) is not None and unit is None):
         return None
-    count = len(table.texts(key)[0])
-    return (
-        (key, value, unit) if (unit is not None or count > 1) and 2 * count <= len(table) else None
-    )
+    return (key, value, unit) if 1 < len(table.texts(key)[0]) <= len(table) / 2 else None
+
+
+def take_turns(table: Table, key: int, time: np.ndarray) -> bool:
+    """Quantities are read side by side. Names that follow each other are states, or labels."""
+    names, codes = table.texts(key)
+    changes = np.count_nonzero(np.diff(codes[np.argsort(time, kind="stable")]))
+    return bool(changes > max(len(names), len(codes) / 100))
 
 
 def widen(

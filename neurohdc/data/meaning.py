@@ -3,6 +3,7 @@
 Files, DataFrames and `stream` all come here.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from .apps import PLAIN, App
 from .columns import Column, candidates, given_columns, recognise, role_columns, time_column
-from .long_tables import long_columns, widen
+from .long_tables import long_columns, take_turns, widen
 from .mixed_rows import mixed_source
 from .notes import Note
 from .options import QUANTITY_UNITS, VECTOR_UNITS, ReadOptions
@@ -34,6 +35,7 @@ _KINDS = {
     **dict.fromkeys(("yaw_rate", "gyro"), "rotation"),
 }
 _TRIPS_THAT_SET_THE_RATE = 100
+_WORD = re.compile(r"(?i)(?!true|false|null|none|inf)[a-z]{4}")
 _VEHICLE_SPEED = 8.0  # m/s
 
 
@@ -75,7 +77,8 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
         taken = {column.number for column in (clock, *roles.values())}
         if columns := long_columns(table, taken):
             seconds = Account(app).read_time(table, clock, options.rate, lambda both: both[0])
-            return understand(widen(table, columns, seconds, roles), options)
+            if take_turns(table, columns[0], seconds):
+                return understand(widen(table, columns, seconds, roles), options)
     given = given_columns([table], options)
     found = candidates([table], app) | {name: [column] for name, column in given.items()}
     listed = listed_columns(table, options)
@@ -106,10 +109,9 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
         for each in clocks if felt else ():
             if _weigh(quantities, split_trips(table, each.seconds, roles, True), None).keeps_time:
                 return each
-        is_track = len(positions) > 1
-        return (
-            clocks[0] if (driving or is_track) and (clocks[0].usual_for_a_car or not felt) else None
-        )
+        if driving or len(positions) > 1:
+            return clocks[0] if clocks[0].usual_for_a_car or not felt else None
+        return next((each for each in clocks if each.usual_otherwise), None)
 
     time = account.read_time(table, clock, options.rate, settle)
     parts = split_trips(table, time, roles, clock is not None)
@@ -171,8 +173,17 @@ def _numbers(table: Table, columns: Sequence[int]) -> dict[int, np.ndarray | Non
     numbers = {}
     for column in columns:
         with suppress(InputError):
-            numbers[column] = table.numbers(column)
+            numbers[column] = None if _holds_words(table, column) else table.numbers(column)
     return numbers
+
+
+def _holds_words(table: Table, column: int) -> bool:
+    """A few different words, which is quicker to see than that no cell is a number."""
+    first = table.cells(column)[0].as_py()
+    if not (isinstance(first, str) and _WORD.match(first)):
+        return False
+    texts = table.texts(column)[0]
+    return len(texts) < 100 and all(map(_WORD.match, texts))
 
 
 def _is_drive(quantities: Mapping[str, Quantity], given: Mapping[str, Column]) -> bool:

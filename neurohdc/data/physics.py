@@ -30,6 +30,7 @@ _LEAST_FELT = (0.2, 0.35, 0.75, 0.92), (0.2, 0.52, 0.52, 0.85)
 _MOST_FELT = 1.6
 _TOP_SPEED, _HARD_PUSH = 38.0, 3.0
 _DOUBTED_SPEED, _IMPOSSIBLE_SPEED, _IMPOSSIBLE_PUSH = 42.0, 60.0, 4.5
+_UNKNOWN_PUSH, _MISFIT = 0.001, 15.0
 _SHARP_CORRELATION, _LEAST_SHARPLY_FELT = 0.8, 0.76
 _USUAL_PUSH, _USUAL_TURN = (0.1, 1.2), (0.005, 0.45)  # while driving
 
@@ -115,9 +116,11 @@ def weigh_units(
                 ratio = speed[moving].sum() / means["ground_speed"][moving].sum()
                 comparisons["ground_speed"] = _Clue(ratio, powers(speed=1), 0.85, 1.15, 0.1)
     if speed is None or _quantile(np.abs(speed), 0.5) > 2:  # a parked car feels only noise
+        # And one that keeps its speed feels little more.
+        least = _UNKNOWN_PUSH if speed is None else max(_spread(change) / 2, 1e-30)
         for name in bare.keys() & {"longitudinal", "lateral", "force"}:
             if len(means[name]) >= _FEWEST_SECONDS and (size := _spread(means[name])) > 1e-9:
-                low = _USUAL_PUSH[0] if speed is not None else _USUAL_PUSH[0] / 100
+                low = min(_USUAL_PUSH[0], least)
                 sizes.append(_Clue(size, powers(**{name: 1}), low, _USUAL_PUSH[1], 0.5))
     if "yaw_rate" in bare and (size := _quantile(np.abs(means["yaw_rate"]), 0.95)):
         sizes.append(_Clue(size, powers(yaw_rate=1), _USUAL_TURN[0] / 10, _USUAL_TURN[1], 0.5))
@@ -129,9 +132,13 @@ def weigh_units(
     # A column keeps SI unless its values speak against it.
     doubted = {kind for kind in units if units[kind] != si[kind]}
     margin = _MARGIN
-    if "speed" in units:
+    logs = {kind: log(factor(unit, _UNITS[kind][0]) or 1) for kind, unit in units.items()}
+    pushes = [clue for clue in comparisons.values() if "acceleration" in clue.powers]
+    by_size_alone = "acceleration" in doubted and not pushes
+    if by_size_alone or any(clue.cost(logs) > _MISFIT for clue in pushes):
+        doubted, margin = {"acceleration"}, inf
+    elif "speed" in units:
         clues = [clue for clue in comparisons.values() if "speed" in clue.powers]
-        logs = {kind: log(factor(unit, _UNITS[kind][0]) or 1) for kind, unit in units.items()}
         if any(clue.sharp and clue.log_size(logs) < log(_LEAST_SHARPLY_FELT) for clue in clues):
             doubted, margin = {"speed"}, inf  # the car does not move at that speed
         elif clues and top > _DOUBTED_SPEED:
@@ -143,6 +150,8 @@ def weigh_units(
                 return Verdict(units, units | {"speed": "m/s"}, False, False)
     close = (other for other_cost, other in ranked if other_cost < cost + margin)
     rival = next((each for each in close if any(each[k] != units[k] for k in doubted)), None)
+    if rival is not None:
+        rival = units | {kind: rival[kind] for kind in doubted}
     return Verdict(units, rival, bool(comparisons), "longitudinal" in comparisons and cost < 5)
 
 

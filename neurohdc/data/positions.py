@@ -79,7 +79,7 @@ def _path(values: np.ndarray, time: np.ndarray) -> _Path | None:
     if _has_decimals(values * scale, 3):
         return None
     travelled = np.abs(steps[: len(steps) // 5 * 5]).reshape(-1, 5).sum()
-    straight = np.abs(np.diff(metres[::5])).sum() > 0.7 * travelled
+    straight = np.abs(np.diff(metres[::5])).sum() > (0.7 if scale == 1 else 0.85) * travelled
     near = np.ptp(metres) < _PARKED_METRES
     return _Path(
         scale,
@@ -87,7 +87,7 @@ def _path(values: np.ndarray, time: np.ndarray) -> _Path | None:
         parked=bool(
             near and scale == 1 and size > 1 and not _has_decimals(values, 4) and np.ptp(metres) > 0
         ),
-        wanders=not (straight or near),
+        wanders=not (straight or (near and scale == 1)),
     )
 
 

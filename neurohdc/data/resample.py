@@ -67,9 +67,12 @@ def typical_step(time: np.ndarray) -> float:
 def recorded_step(time: np.ndarray, signals: Sequence[np.ndarray]) -> float:
     """The step at which rows bring news, if those between only repeat or interpolate them, or 0."""
     time = time[:_ROWS_THAT_SHOW_REPEATS]
-    changes = np.diff(np.column_stack([each[: len(time)] for each in signals]), axis=0)
     if len(time) < 2 * _FEWEST_NEWS:
         return 0.0
+    some = signals[0][len(time) // 2 :][: 2 * _FEWEST_NEWS]
+    if len(some) > _FEWEST_NEWS and _is_rough(some if some.ndim == 1 else some[:, 0]):
+        return 0.0
+    changes = np.diff(np.column_stack([each[: len(time)] for each in signals]), axis=0)
     bends = np.nan_to_num(np.abs(np.diff(changes, axis=0)))
     repeated, straight = np.abs(changes) > 0, bends > 1e-3 * bends.max(axis=0)
     for news in (repeated, straight):
@@ -77,6 +80,13 @@ def recorded_step(time: np.ndarray, signals: Sequence[np.ndarray]) -> float:
         if len(rows) >= _FEWEST_NEWS and np.mean((apart := np.diff(rows)) > 1) > 0.95:
             return float(np.quantile(apart, 0.25)) * typical_step(time)
     return 0.0
+
+
+def _is_rough(values: np.ndarray) -> bool:
+    """A quick sign of real measurements: they change and bend at nearly every row."""
+    changes = np.diff(values)
+    bends = np.abs(np.diff(changes))
+    return bool(np.mean((changes[1:] != 0) & (bends > 0.05 * np.abs(changes).max())) > 0.6)
 
 
 def round_rate(step: float) -> float:

@@ -44,6 +44,8 @@ class Clock(NamedTuple):
         What the cells were taken for, and whether that is a guess.
     unit, size
         What a user would give as its unit, and the seconds in one unit of a column of numbers.
+    usual_for_a_car, usual_otherwise
+        Whether a drive, or any other table, may take this one of two readings without evidence.
     """
 
     seconds: np.ndarray
@@ -52,6 +54,7 @@ class Clock(NamedTuple):
     unit: str = "s"
     size: float | None = None
     usual_for_a_car: bool = True
+    usual_otherwise: bool = False
 
 
 def read_clocks(table: Table, column: int, unit: str | None, rate: float | None) -> list[Clock]:
@@ -141,7 +144,8 @@ def _text_clocks(table: Table, column: int, unit: str | None, rate: float | None
     # A day ends after 23:59, and few logs of seconds step by ten of them.
     if np.nanmax(hours.seconds) > 24 * 3600 or step >= 10:
         return [hours]
-    return [minutes, hours]
+    by_day = np.nanmin(seconds) >= 4 * 3600 and len(np.unique(seconds)) > len(seconds) / 2
+    return [minutes, hours._replace(usual_otherwise=bool(by_day))]
 
 
 def _narrow(values: np.ndarray, typical: float) -> bool:

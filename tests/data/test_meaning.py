@@ -260,3 +260,22 @@ def test_blank_labels_are_counted_or_named(noise):
     assert "--blank-label" in note
     named = read_trips(table, blank_label="fine")[0]
     assert (set(named.sample_labels), named.notes) == ({"fine", "fault"}, ())
+
+
+def test_acceleration_that_fits_no_unit_is_refused():
+    with pytest.raises(InputError, match="longitudinal has no unit"):
+        read_trips(table_of(town_drive(), dict.fromkeys(IN_G, 102)))
+
+
+def test_ordinary_tables_are_not_taken_for_something_else():
+    rng, time = np.random.default_rng(0), np.arange(1200)
+    noise = rng.normal(size=(4, 1200))
+    cruise = pd.DataFrame(dict(zip(MOTION, noise * [[0.05], [0.05], [0.002], [0.02]], strict=True)))
+    (read,) = read_trips(cruise.assign(time=time / 10, speed=30 + cruise.speed))
+    np.testing.assert_allclose(read.channels["lateral"], cruise.lateral)
+
+    drifts = {"p1": 101_325 + noise[0].cumsum(), "p2": 99_325 + noise[1].cumsum()}
+    log = pd.DataFrame({**drifts, "odometer": 12e4 + 20 * rng.random(1200).cumsum()})
+    log = log.assign(type=np.repeat(["a", "b"], 600), value=noise[2])
+    (read,) = read_trips(log.assign(time=[f"{4 + n // 60:02}:{n % 60:02}" for n in time]))
+    assert (list(read.channels), read.seconds) == (["p1", "p2", "odometer", "value"], 72_000)
