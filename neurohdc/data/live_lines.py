@@ -82,6 +82,8 @@ class LiveLines:
                 yield text
 
     def _split(self, line: str) -> list[str]:
+        if '"' not in line:  # the usual case, quickly
+            return line.split(self._separator)
         try:
             return next(csv.reader([line], delimiter=self._separator))
         except csv.Error as error:
