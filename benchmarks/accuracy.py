@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from neurohdc import read_trips
-from neurohdc.evaluation.accuracy import archive_scores, driving_scores, nested_scores
-from neurohdc.evaluation.records import machine, save_json
+from neurohdc.bench.accuracy import archive_scores, driving_scores, nested_scores
+from neurohdc.models.records import machine, save_json
 
 if __name__ == "__main__":
     data, archive, *out = map(Path, sys.argv[1:])

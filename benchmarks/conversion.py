@@ -6,7 +6,7 @@ from pathlib import Path
 
 from neurohdc import Recipe, evaluate, read_trips
 from neurohdc.evaluation.conversion import measure_conversion
-from neurohdc.evaluation.records import machine, save_json
+from neurohdc.models.records import machine, save_json
 
 RESULTS = Path(__file__).parent / "results" / "conversion.json"
 

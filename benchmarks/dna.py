@@ -5,11 +5,11 @@ from pathlib import Path
 
 from neurohdc import read_trips
 from neurohdc.data.synthetic import synthetic_fleet
-from neurohdc.dna.inputs import MOTION
+from neurohdc.dna.features import MOTION
 from neurohdc.dna.recipe import DnaRecipe
-from neurohdc.evaluation.dna_identify import evaluate_identification as identify
-from neurohdc.evaluation.dna_passenger import evaluate_passengers as passenger
-from neurohdc.evaluation.records import machine, save_json
+from neurohdc.evaluation.dna.identify import evaluate_identification as identify
+from neurohdc.evaluation.dna.passenger import evaluate_passengers as passenger
+from neurohdc.models.records import machine, save_json
 
 # The set, the task, the recipe and the folds. The CNN + LSTM runs on pairs that share no driver.
 RUNS = {

@@ -12,11 +12,11 @@ from sklearn.preprocessing import StandardScaler
 
 import neurohdc
 from neurohdc.compiler.resonators import READOUT_STEPS, STEPS_PER_SAMPLE
-from neurohdc.evaluation.records import machine, save_json
 from neurohdc.evaluation.scoring import weighted_f1
 from neurohdc.evaluation.splits import make_folds
 from neurohdc.graph import check_fit
 from neurohdc.models.recipe import labelled_windows
+from neurohdc.models.records import machine, save_json
 
 SETTINGS = {"dim": 512, "scale": 2, "time_scale": 4, "output": "complex", "random_state": 0}
 LAVA_WINDOWS_PER_DRIVER = 20

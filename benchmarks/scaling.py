@@ -13,7 +13,7 @@ import time
 from multiprocessing import get_context
 from pathlib import Path
 
-from neurohdc.evaluation.records import machine, save_json
+from neurohdc.models.records import machine, save_json
 
 # In order, since later commands use the models of earlier ones.
 COMMANDS = (

@@ -1,10 +1,9 @@
-"""The ``neurohdc`` program. Each public module beside this one holds one click ``command``."""
+"""The ``neurohdc`` program."""
 
 import signal
 import sys
 from contextlib import ExitStack, suppress
 from importlib import import_module
-from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any
 
@@ -12,28 +11,27 @@ import click
 
 from .. import __version__
 from ..errors import BackendError, NeurohdcError
-from ._paths import guarded
-from ._terminal import one_line, plain_streams
+from .options.paths import guarded
+from .terminal import one_line, plain_streams
 
 _FAILED, _BAD_INPUT, _INTERRUPTED, _TERMINATED = 1, 2, 130, 143
 
 
 class LazyCommands(click.Group):
-    """The commands in the modules whose names start with ``prefix``, imported when called."""
+    """The commands in the public modules of ``package``, imported when called."""
 
-    def __init__(self, *args: Any, prefix: str = "", **kwargs: Any) -> None:
+    def __init__(self, *args: Any, package: str, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.prefix = prefix
+        self.package = package
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = (module.name for module in iter_modules([str(Path(__file__).parent)]))
-        names = (name.removeprefix(self.prefix) for name in modules if name.startswith(self.prefix))
-        return sorted(name for name in names if name != "main" and not name.startswith("_"))
+        modules = iter_modules(import_module(self.package).__path__)
+        return sorted(module.name for module in modules if not module.name.startswith("_"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command = import_module(f"{__package__}.{self.prefix}{cmd_name}").command
+        command = import_module(f"{self.package}.{cmd_name}").command
         return command if isinstance(command, click.Group) else guarded(command)
 
 
@@ -71,7 +69,11 @@ class _Program(LazyCommands):
             ctx.exit(_TERMINATED if isinstance(stop, _Terminated) else _INTERRUPTED)
 
 
-@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Program,
+    package=f"{__package__}.commands",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__)
 def main() -> None:
     """Classify car trips and other time series with spiking hyperdimensional networks."""

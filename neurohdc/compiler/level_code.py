@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.conditioning import MAX_TIME_CONSTANT, Conditioner, Feature
-from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Spikes
 from ..jit import njit
 from ..parallel import thread_map
+from ..series.windows import Windows
 from ..storage import State
 
 _OUTER_EDGE_SIGMAS = 2.4

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import hdc
-from ..data.windows import Windows
 from ..errors import InputError
 from ..graph import Graph, ResonatorLayer, Spikes, Synapses
 from ..graph.nodes import MAX_WEIGHT, ROTATION_BITS
 from ..hdc.series import SeriesCodebook
+from ..series.windows import Windows
 from ..storage import State
 from .level_code import LevelCode
 

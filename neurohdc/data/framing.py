@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from ..errors import InputError
+from ..series.windows import Windows
 from ..storage import State
 from .conditioning import Feature, condition, needed_channels
 from .resample import covering_clock, longest_step, resample
 from .trip import Trip
-from .windows import Windows
 
 MAX_WINDOW = 3600.0
 _LONGEST_DEFAULT_HOP = 10.0

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from .files import Entry, open_zip, reading
 from .labels import unify_labels
-from .leaks import without_label_copies
+from .meaning.leaks import without_label_copies
 from .notes import Note
 from .options import ReadOptions
-from .search import Found, search
+from .readers.files import Entry, open_zip, reading
+from .readers.search import Found, search
 from .summary import Skipped
 from .trip import Trip
 
@@ -86,8 +86,8 @@ def read_trips(
         else:
             trips += each.trips
     for frame in filter(_is_frame, items):
-        from .table_trips import read_table_trips
-        from .tables import frame_table
+        from .readers.table import read_table_trips
+        from .tables.table import frame_table
 
         trips += read_table_trips(frame_table(frame), settings)
     if not trips and (failure := next((each for each in skipped if each.failed), None)):

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from ..errors import InputError
 from ..storage import as_text, write_text
+from .meaning.units import AS_IS, is_unit
 from .notes import of_kind
 from .options import ReadOptions
-from .table_trips import read_table_trips
-from .tables import Table
+from .readers.table import read_table_trips
+from .tables.table import Table
 from .trip import CHANNEL_UNITS, Trip
-from .units import AS_IS, is_unit
 
 _STREAM_SECONDS = 59.85
 _CAR_FRAME = ("longitudinal", "lateral", "yaw_rate", "speed", "vertical")

@@ -13,11 +13,11 @@ from ..backends import Backend, Progress, get_backend, no_progress
 from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..models.model_file import load_model_file, save_model_file
-from ..models.network import SpikingNetwork
+from ..network.network import SpikingNetwork
 from ..storage import State
-from .detection import Background
-from .embedder import SIZE, Embedder
-from .mixture import Mixture
+from .detectors.detection import Background
+from .detectors.mixture import Mixture
+from .embedders.base import SIZE, Embedder
 from .segments import LEAST_DRIVING_SECONDS, driving_seconds, is_parked
 
 _TASK = "dna"
@@ -104,11 +104,11 @@ class DnaModel:
     def _from_state(cls, state: State) -> "DnaModel":
         embedder: Embedder
         if "network" in state:
-            from .spiking import SpikingEmbedder
+            from .embedders.spiking import SpikingEmbedder
 
             embedder = SpikingEmbedder(SpikingNetwork.from_state(state["network"]))
         else:
-            from .cnn_lstm import CnnLstmEmbedder
+            from .embedders.cnn_lstm import CnnLstmEmbedder
 
             embedder = CnnLstmEmbedder.from_state(state["cnn_lstm"])
         stored = state["background"]

@@ -11,8 +11,8 @@ import numpy as np
 from ..data.trip import Trip
 from ..errors import InputError
 from ..storage import State, load_state, save_state
-from .detection import DETECTORS, FEWEST_TRIPS, RULES, Detector, margins
-from .embedder import SIZE
+from .detectors.detection import DETECTORS, FEWEST_TRIPS, RULES, Detector, margins
+from .embedders.base import SIZE
 from .model import DnaModel, TripDna
 
 DRIVER, PASSENGER = "driver", "passenger"

@@ -9,10 +9,10 @@ from ..backends import Progress, no_progress
 from ..data.framing import Segmenting
 from ..data.trip import Trip
 from ..errors import InputError
-from ..models.settings import check_choice, check_counts, check_positive
-from .detection import Background
-from .embedder import SIZE, Fitted, Fleet
-from .inputs import Inputs
+from ..estimators.settings import check_choice, check_counts, check_positive
+from .detectors.detection import Background
+from .embedders.base import SIZE, Fitted, Fleet
+from .features import Inputs
 from .model import DnaModel
 from .segments import HOP_SECONDS, SEGMENT_SECONDS, without_parked
 
@@ -91,10 +91,10 @@ class DnaRecipe:
 
     def _fit_embedder(self, fleet: Fleet, rng: np.random.Generator, progress: Progress) -> Fitted:
         if self.kind == "spiking":
-            from .spiking import fit_spiking
+            from .embedders.spiking import fit_spiking
 
             return fit_spiking(fleet, self.neurons, rng, progress)
-        from .cnn_lstm import fit_cnn_lstm
+        from .embedders.cnn_lstm import fit_cnn_lstm
 
         return fit_cnn_lstm(fleet, self.epochs or _EPOCHS, self.loss or LOSSES[0], rng, progress)
 

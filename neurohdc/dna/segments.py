@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..data.trip import Trip
-from .inputs import MOTION
+from .features import MOTION
 
 SEGMENT_SECONDS, HOP_SECONDS = 240.0, 60.0
 LEAST_DRIVING_SECONDS = 60

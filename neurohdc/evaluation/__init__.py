@@ -1,1 +1,1 @@
-"""Splits, scores, operation counts and benchmarks."""
+"""Splits, scores, operation counts and the energy model."""

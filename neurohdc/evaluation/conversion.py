@@ -7,13 +7,13 @@ import numpy as np
 
 from ..backends import Progress, get_backend, installed_backends, no_progress
 from ..data.trip import Trip
-from ..data.windows import Cases, Windows, as_windows
 from ..errors import InputError
+from ..estimators.nengo_dl.conversion import ConvertedClassifier
 from ..graph import TARGETS
-from ..models.converted import ConvertedClassifier
-from ..models.nengo_network import import_nengo_loihi
-from ..models.network import SpikingNetwork
 from ..models.recipe import Recipe, labelled_windows
+from ..network.network import SpikingNetwork
+from ..network.to_nengo import import_nengo_loihi
+from ..series.windows import Cases, Windows, as_windows
 from ..storage import State
 from .scoring import weighted_f1
 from .splits import make_folds

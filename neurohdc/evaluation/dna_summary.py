@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from ..backends import get_backend
 from ..data.trip import Trip
-from ..dna.detection import RULES
+from ..dna.detectors.detection import RULES
 from ..dna.profile import DRIVER, PASSENGER, Profile
+from ..models.predict import Failure, Judge
 from ..models.style import StyleModel
 from ..storage import State
-from .trip_results import Failure, Judge
 
 
 def summarise_user(

@@ -9,10 +9,10 @@ import numpy as np
 from ..backends import Backend, get_backend
 from ..compiler.level_code import LevelCode
 from ..data.conditioning import Feature
-from ..data.windows import Windows
 from ..graph import Graph, Spikes, deployed_fan_out
 from ..graph.placement import synapses_of
-from ..models.workload import Workload, level_code_operations
+from ..network.workload import Workload, level_code_operations
+from ..series.windows import Windows
 
 _BYTES_OF_A_NEURON = 12
 """Its current, its voltage and its bias, each held in 32 bits."""

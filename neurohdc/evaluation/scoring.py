@@ -13,9 +13,9 @@ from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
-from ..models.network import SpikingNetwork
 from ..models.recipe import Recipe, labelled_windows
 from ..models.style import Prediction, StyleModel
+from ..network.network import SpikingNetwork
 from ..storage import State
 from .operations import LayerActivity, count_activity
 from .repeats import Repeats

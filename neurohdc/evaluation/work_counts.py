@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..compiler.level_code import LevelCode
-from ..data.windows import Windows
 from ..graph import place
-from ..models.network import SpikingNetwork
-from ..models.workload import Workload
+from ..network.network import SpikingNetwork
+from ..network.workload import Workload
+from ..series.windows import Windows
 from ..storage import State
 from .operations import code_workload, conditioning_operations, graph_workload
 from .scoring import FoldResult

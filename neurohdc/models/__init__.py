@@ -1,1 +1,1 @@
-"""Estimators over (cases, channels, time) arrays, and the trip-level model around them."""
+"""Models over trips: recipes, driving style, abstention, streams and fleets."""

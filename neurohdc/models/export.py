@@ -9,8 +9,8 @@ from .. import __version__
 from ..backends.netx import write_netx
 from ..backends.nir import write_nir
 from ..errors import InputError
+from ..network.network import SpikingNetwork
 from ..storage import State
-from .network import SpikingNetwork
 
 _WRITERS = {"netx": write_netx, "nir": write_nir}
 _HOST_VERSION = 1

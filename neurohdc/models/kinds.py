@@ -33,10 +33,3 @@ KINDS = {
     "minirocket": Kind("MiniRocketClassifier"),
     "lightgbm": Kind("LightGBMClassifier"),
 }
-
-ESTIMATORS = (
-    *dict.fromkeys(k.estimator for k in KINDS.values()),
-    "FHRREncoder",
-    "ResonatorEncoder",
-)
-"""The names of all public estimators: the only classes that a stored file can ask for."""

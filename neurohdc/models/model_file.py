@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ..consistency import check_shape, check_stored
 from ..data.framing import Framing
 from ..errors import InputError
+from ..network.network import SpikingNetwork
 from ..storage import State, load_state, save_state
-from .consistency import check_shape, check_stored
-from .network import SpikingNetwork
 
 _FORMAT, _VERSION = "model", 1
 _MOST_SAMPLES_IN_A_WINDOW = 2**27

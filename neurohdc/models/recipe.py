@@ -12,14 +12,14 @@ from ..data.framing import Framing, TripWindows, default_hop
 from ..data.sensors import SENSOR_SETS, sensor_features, table_features
 from ..data.trip import CHANNEL_UNITS, Trip
 from ..errors import InputError
-from .attribution import UsualRates, is_traceable
-from .domain import Domain
+from ..estimators.settings import check_few_classes
+from ..network.attribution import UsualRates, is_traceable
+from .abstention import Domain
 from .kinds import KINDS
-from .settings import check_few_classes
 from .style import StyleModel, as_trips
 
 if TYPE_CHECKING:
-    from .base import WindowClassifier
+    from ..estimators.base import WindowClassifier
 
 _FEWEST_SAMPLES = 4
 

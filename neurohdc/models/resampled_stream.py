@@ -5,8 +5,8 @@ from math import floor
 
 import numpy as np
 
+from ..data.recording import Recording, Signal, to_trip
 from ..data.resample import typical_step
-from ..data.signals import Recording, Signal, to_trip
 from ..data.trip import CHANNEL_UNITS, Trip
 from ..errors import InputError
 from .stream import Sample, Stream, read_sample

@@ -11,8 +11,8 @@ from ..backends.fast import Simulation
 from ..compiler.level_code import LevelCode
 from ..data.conditioning import Conditioner
 from ..errors import InputError
-from .domain import summarise
-from .network import softmax
+from ..network.network import softmax
+from .abstention import summarise
 from .style import Decision, StyleModel
 
 Sample = Mapping[str, float | None] | Sequence[float] | np.ndarray

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..backends import Backend, Progress, get_backend, no_progress
+from ..consistency import check_shape
 from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
+from ..network.attribution import UsualRates, is_traceable, trace
+from ..network.network import SpikingNetwork, softmax
 from ..storage import State
-from .attribution import UsualRates, is_traceable, trace
-from .consistency import check_shape
-from .domain import UNKNOWN, Domain
+from .abstention import UNKNOWN, Domain
 from .model_file import load_model_file, save_model_file
-from .network import SpikingNetwork, softmax
 
 if TYPE_CHECKING:
-    from .base import WindowClassifier
+    from ..estimators.base import WindowClassifier
 
 HOST = "cpu"
 """The backend that results name for a model that does not spike."""
@@ -238,7 +238,7 @@ class StyleModel:
         if "network" in state:
             classifier = SpikingNetwork.from_state(state["network"])
         else:
-            from .base import WindowClassifier
+            from ..estimators.base import WindowClassifier
 
             classifier = WindowClassifier.from_state(state["estimator"])
         framing = Framing.from_state(state["framing"])

@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import roc_curve
 
-from ..dna.detection import DETECTORS, RULES, margins
-from ..dna.likeness import unit
-from ..evaluation.dna_identify import IdentifyEvaluation
-from ..evaluation.dna_passenger import PUBLISHED, PassengerEvaluation, Trial
+from ..dna.detectors.detection import DETECTORS, RULES, margins
+from ..dna.detectors.likeness import unit
+from ..evaluation.dna.identify import IdentifyEvaluation
+from ..evaluation.dna.passenger import PUBLISHED, PassengerEvaluation, Trial
 from .dna_tables import (
     DRIVER_HEADER,
     PASSENGER_HEADER,

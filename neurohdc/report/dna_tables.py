@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..data.summary import some
 from ..data.trip import Trip
-from ..dna.embedder import SIZE
-from ..dna.inputs import MOTION
+from ..dna.embedders.base import SIZE
+from ..dna.features import MOTION
 from ..dna.model import LEAST_DRIVING_SECONDS, TripDna
 from ..storage import State, as_text, atomic_write
 

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from ..data.summary import Skipped
-from ..evaluation.trip_results import Failure, TripResult
+from ..models.predict import Failure, TripResult
 from ..storage import as_text, atomic_write
 
 Writer = Callable[[TripResult | Failure | Skipped], None]

@@ -14,8 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from ..data.reading import Paths
 from ..data.summary import ReadSummary, Skipped
-from ..evaluation.fleet import predict_fleet, require_a_result
-from ..evaluation.trip_results import Failure, TripResult
+from ..models.fleet import predict_fleet, require_a_result
+from ..models.predict import Failure, TripResult
 from ..storage import State
 from .figures import class_colours, plain
 from .page import Page

@@ -15,7 +15,7 @@ from neurohdc.errors import GraphError, InputError
 from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
 from neurohdc.lava_dl.calls import call
 from neurohdc.models.export import export
-from neurohdc.models.network import SpikingNetwork
+from neurohdc.network.network import SpikingNetwork
 
 h5py = pytest.importorskip("h5py")
 nir = pytest.importorskip("nir")

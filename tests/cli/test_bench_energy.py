@@ -9,12 +9,12 @@ from support.cli import refusal, run, run_json
 from neurohdc import Recipe, evaluate, read_trips, synthetic_trips
 from neurohdc.backends.hardware import ChipReading
 from neurohdc.backends.measurement import Measurement
+from neurohdc.bench.energy.figures import frontier_figure
+from neurohdc.bench.energy.plan import FULL, QUICK, Entry, plan
+from neurohdc.bench.energy.report import energy_page
+from neurohdc.bench.energy.run import collect_results, score_entries, time_entries
+from neurohdc.bench.stored_recipe import StoredRecipe
 from neurohdc.errors import InputError, require
-from neurohdc.evaluation.energy_bench import collect_results, score_entries, time_entries
-from neurohdc.evaluation.energy_plan import FULL, QUICK, Entry, plan
-from neurohdc.evaluation.stored_recipe import StoredRecipe
-from neurohdc.report.energy import energy_page
-from neurohdc.report.energy_figures import frontier_figure
 
 HOSTILE = "<script>alert('x')</script> $(rm -rf ~) & \"b\" $\\frac$"
 SMALL = Entry("spiking", Recipe(window=6.4, params={"n_neurons": 16}))
@@ -106,7 +106,7 @@ def test_a_second_run_only_times_and_names_a_kind_whose_extra_is_missing(
         require("no_such_framework", "nengo-dl")
 
     monkeypatch.setattr(Recipe, "estimator", estimator)
-    monkeypatch.setattr("neurohdc.evaluation.energy_bench.count_work", must_not_run)
+    monkeypatch.setattr("neurohdc.bench.energy.run.count_work", must_not_run)
     options = "--quick", "--kind", "spiking", "--kind", "lstm", "--cache", benchmark / "cache"
     result = run("bench", "energy", trips_folder, *options, "--out", tmp_path)
     assert result.exit_code == 0

@@ -4,8 +4,8 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.uah import write_uah_set
 
+from neurohdc.bench.paper import run as paper_bench
 from neurohdc.errors import MissingExtraError
-from neurohdc.evaluation import paper_bench
 
 
 def test_the_quick_preset_fills_every_table_and_is_not_run_twice(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from neurohdc.evaluation.speed import Comparison
+from neurohdc.bench.speed.comparison import Comparison
 
 SCRIPT = Path(__file__).parents[2] / "benchmarks" / "speed.py"
 

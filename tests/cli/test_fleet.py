@@ -9,8 +9,8 @@ from support.dask_cluster import local_cluster
 from support.trips import only_rows
 
 from neurohdc.data.writing import write_car_frame
-from neurohdc.evaluation import fleet as fleet_module
-from neurohdc.evaluation.fleet import predict_fleet
+from neurohdc.models import fleet as fleet_module
+from neurohdc.models.fleet import predict_fleet
 
 
 @pytest.fixture

@@ -18,8 +18,8 @@ from support.cli import refusal, run, run_json
 from support.trips import only_rows
 
 from neurohdc import predict, pretrained
-from neurohdc.cli._paths import Output, OutputFolder
 from neurohdc.cli.main import main
+from neurohdc.cli.options.paths import Output, OutputFolder
 from neurohdc.data.writing import write_car_frame
 from neurohdc.storage import write_text
 

@@ -9,7 +9,7 @@ from support.phones import LATITUDE, WRITERS, phone_on
 from support.trips import only_rows, with_channels
 
 from neurohdc.backends import get_backend
-from neurohdc.evaluation.trip_results import Judge
+from neurohdc.models.predict import Judge
 from neurohdc.report.figures import class_colours
 from neurohdc.report.trip_tables import segments
 from neurohdc.report.trips import trip_figure

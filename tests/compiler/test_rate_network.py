@@ -7,8 +7,8 @@ from neurohdc.backends import get_backend
 from neurohdc.compiler.rate_network import Neurons, RateNetwork, lif_rate
 from neurohdc.errors import GraphError
 from neurohdc.graph import TARGETS, Graph, Spikes, check_fit
-from neurohdc.models.nengo_dl_training import import_nengo_dl
-from neurohdc.models.nengo_network import import_nengo_loihi
+from neurohdc.network.tensorflow_import import import_nengo_dl
+from neurohdc.network.to_nengo import import_nengo_loihi
 
 NEURONS = [Neurons(20.0), Neurons(4.0, synapse=12.0, softness=0.2)]
 

@@ -6,8 +6,8 @@ from neurohdc.backends import get_backend
 from neurohdc.compiler.encoder import compile_encoder
 from neurohdc.compiler.head import compile_head
 from neurohdc.compiler.level_code import LevelCode, octave_bands
-from neurohdc.data.windows import as_windows
 from neurohdc.graph import Graph, Spikes
+from neurohdc.series.windows import as_windows
 
 CASES = np.random.default_rng(0).normal(size=(20, 3, 50)).astype(np.float32)
 

@@ -8,7 +8,7 @@ from scipy import signal
 from scipy.spatial.transform import Rotation
 from support.phones import phone_on, random_rotation
 
-from neurohdc.data.mounting import moving_mean
+from neurohdc.data.phone.mounting import moving_mean
 from neurohdc.data.reading import read_trips
 from neurohdc.data.resample import resample
 from neurohdc.data.synthetic import synthetic_trips

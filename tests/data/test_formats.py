@@ -14,13 +14,13 @@ from click.testing import CliRunner
 from support.phones import START, phone_on, write_sensor_logger, zipped
 
 from neurohdc.cli.main import main
-from neurohdc.data import workbook
-from neurohdc.data.gpx import open_gpx
 from neurohdc.data.notes import Note
+from neurohdc.data.readers.ts import read_ts
 from neurohdc.data.reading import read_trips, survey
 from neurohdc.data.summary import ReadSummary
 from neurohdc.data.synthetic import synthetic_trips
-from neurohdc.data.ts import read_ts
+from neurohdc.data.tables import workbook
+from neurohdc.data.tables.gpx import open_gpx
 from neurohdc.errors import InputError
 
 

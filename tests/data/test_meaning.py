@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from neurohdc.data.leaks import without_label_copies
+from neurohdc.data.meaning.leaks import without_label_copies
 from neurohdc.data.notes import Note, of_kind
 from neurohdc.data.reading import read_trips
 from neurohdc.data.trip import Trip

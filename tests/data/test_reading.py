@@ -8,11 +8,11 @@ import pytest
 from support.phones import WRITERS, phone_on, zipped
 from support.uah import write_uah_trip
 
-from neurohdc.data import files
+from neurohdc.data.readers import files
+from neurohdc.data.readers.ts import read_ts
 from neurohdc.data.reading import find_recordings, read_recording, read_trips, survey
 from neurohdc.data.synthetic import synthetic_trips
 from neurohdc.data.trip import Trip
-from neurohdc.data.ts import read_ts
 from neurohdc.errors import InputError
 
 TABLE = "time,x\n0,1\n1,2\n2,3\n"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from neurohdc.data.mounting import moving_mean
+from neurohdc.data.phone.mounting import moving_mean
 from neurohdc.data.synthetic import STYLES, synthetic_fleet, synthetic_trips
 from neurohdc.data.trip import CHANNEL_UNITS
 from neurohdc.errors import InputError

@@ -6,9 +6,9 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.trips import only_rows, with_channels
 
-from neurohdc.cli._driver_dna import demo_dna
-from neurohdc.dna.detection import RULES
-from neurohdc.dna.inputs import MOTION
+from neurohdc.cli.commands.dna._shared import demo_dna
+from neurohdc.dna.detectors.detection import RULES
+from neurohdc.dna.features import MOTION
 from neurohdc.dna.recipe import KINDS, LOSSES, DnaRecipe
 
 NASTY = "=<b>$x$"

@@ -4,9 +4,16 @@ from scipy.stats import norm
 from sklearn.ensemble import IsolationForest as ReferenceForest
 from sklearn.mixture import GaussianMixture
 
-from neurohdc.dna.detection import DETECTORS, RULES, Background, Detector, margins, threshold
-from neurohdc.dna.forest import IsolationForest
-from neurohdc.dna.mixture import Mixture
+from neurohdc.dna.detectors.detection import (
+    DETECTORS,
+    RULES,
+    Background,
+    Detector,
+    margins,
+    threshold,
+)
+from neurohdc.dna.detectors.forest import IsolationForest
+from neurohdc.dna.detectors.mixture import Mixture
 from neurohdc.errors import InputError
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from neurohdc.backends import get_backend
-from neurohdc.dna.cnn_lstm import triplet_loss
-from neurohdc.dna.inputs import MOTION
-from neurohdc.dna.likeness import directions
+from neurohdc.dna.detectors.likeness import directions
+from neurohdc.dna.embedders.cnn_lstm import triplet_loss
+from neurohdc.dna.features import MOTION
 from neurohdc.dna.model import DnaModel
 from neurohdc.dna.recipe import DnaRecipe
 from neurohdc.errors import InputError
-from neurohdc.evaluation.dna_costs import operations_per_segment
-from neurohdc.evaluation.dna_leakage import measure_leakage
+from neurohdc.evaluation.dna.costs import operations_per_segment
+from neurohdc.evaluation.dna.leakage import measure_leakage
 from neurohdc.models.model_file import SpikingModel
 from neurohdc.models.style import StyleModel
 

@@ -8,8 +8,8 @@ from neurohdc import read_trips
 from neurohdc.data.trip import Trip
 from neurohdc.dna.recipe import DnaRecipe
 from neurohdc.errors import InputError
-from neurohdc.evaluation.dna_identify import evaluate_identification
-from neurohdc.evaluation.dna_passenger import PassengerEvaluation, Trial, evaluate_passengers
+from neurohdc.evaluation.dna.identify import evaluate_identification
+from neurohdc.evaluation.dna.passenger import PassengerEvaluation, Trial, evaluate_passengers
 
 
 @pytest.fixture

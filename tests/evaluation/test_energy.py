@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from neurohdc.evaluation import timing
+from neurohdc.bench.energy import timing
+from neurohdc.bench.energy.checks import check_energy_model
+from neurohdc.bench.energy.run import compare
 from neurohdc.evaluation.energy import Events, Loihi, constants, modelled_costs
-from neurohdc.evaluation.energy_bench import compare
-from neurohdc.evaluation.energy_checks import check_energy_model
 
 RATE_COUNTS = {
     "seconds": 2.0,

@@ -8,7 +8,6 @@ from support.graphs import random_graph, random_resonator_graph, random_spikes, 
 from neurohdc import Recipe, evaluate, synthetic_trips
 from neurohdc.compiler.level_code import LevelCode
 from neurohdc.data.conditioning import Feature
-from neurohdc.data.windows import as_windows
 from neurohdc.evaluation.operations import (
     LayerActivity,
     code_workload,
@@ -18,7 +17,8 @@ from neurohdc.evaluation.operations import (
 )
 from neurohdc.evaluation.work_counts import count_work
 from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
-from neurohdc.models.workload import Workload
+from neurohdc.network.workload import Workload
+from neurohdc.series.windows import as_windows
 
 
 def memoryless(name, synapses):

@@ -3,7 +3,7 @@
 import pytest
 
 from neurohdc import Recipe, evaluate
-from neurohdc.evaluation.accuracy import f1_after_resets
+from neurohdc.bench.accuracy import f1_after_resets
 from neurohdc.evaluation.verification import verify
 
 

@@ -6,7 +6,7 @@ from support.trips import with_channels
 
 from neurohdc import Recipe, StyleModel, Trip, pretrained, read_trips
 from neurohdc.evaluation.splits import make_folds
-from neurohdc.models.domain import Domain
+from neurohdc.models.abstention import Domain
 from neurohdc.storage import load_state, save_state
 
 

@@ -14,9 +14,10 @@ from support.estimators import X, fitted, tiny, y
 from neurohdc import DnaModel, Recipe, Stream, StyleModel, export, pretrained
 from neurohdc.backends.terms import terms_of
 from neurohdc.errors import InputError
-from neurohdc.models import nengo_dl_training, tensorflow_import
+from neurohdc.estimators.nengo_dl import training as nengo_dl_training
 from neurohdc.models.model_file import SpikingModel
 from neurohdc.models.resampled_stream import ResampledStream
+from neurohdc.network import tensorflow_import
 
 
 def exported_host(model, path, format_name="netx"):
@@ -83,7 +84,7 @@ def test_too_new_a_tensorflow_gets_one_message(kind, version, trips_folder, tmp_
     monkeypatch.setitem(sys.modules, "tensorflow", newer)
     for module in (tensorflow_import, nengo_dl_training):
         monkeypatch.setattr(module, "require", lambda *_: None)
-    imports = tensorflow_import.import_tensorflow, nengo_dl_training.import_nengo_dl
+    imports = tensorflow_import.import_tensorflow, tensorflow_import.import_nengo_dl
     try:
         for cached in imports:
             cached.cache_clear()

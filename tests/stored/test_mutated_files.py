@@ -9,7 +9,7 @@ import pytest
 from support.estimators import ALIKE, EVERY_ESTIMATOR, X, answer, fitted, y
 
 from neurohdc import DnaModel, NeurohdcError, Stream, StyleModel, Trip
-from neurohdc.dna.detection import Detector
+from neurohdc.dna.detectors.detection import Detector
 from neurohdc.errors import InputError
 from neurohdc.graph import check_fit
 from neurohdc.models.export import host_description

@@ -10,7 +10,7 @@ import numpy as np
 from ...data.conditioning import condition, needed_channels
 from ...data.trip import Trip
 from ...errors import InputError
-from ..domain import HANDLED, required_channels
+from ..abstention import HANDLED, required_channels
 from ..recipe import Recipe
 from ..style import StyleModel
 

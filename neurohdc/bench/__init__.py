@@ -1,0 +1,1 @@
+"""The benchmarks. It imports nothing, since lava-dl's environment loads parts of it."""

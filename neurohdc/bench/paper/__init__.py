@@ -1,0 +1,1 @@
+"""The tables of Schlegel et al. (2021), and the same models on unseen drivers."""

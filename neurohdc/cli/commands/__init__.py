@@ -1,0 +1,1 @@
+"""Each public module holds one click ``command``."""

@@ -1,0 +1,148 @@
+"""Printing the results of `predict`, which arrive one trip at a time."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+from collections import Counter
+from string import ascii_uppercase, digits
+from tempfile import SpooledTemporaryFile
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .output import print_table
+
+if TYPE_CHECKING:
+    from ..models.predict import Failure, TripResult
+
+_JSON_IN_MEMORY = 2**23
+_STRIP_LENGTH = 20  # fits beside a long name in 80 columns
+_MOST_ROWS = 200
+_MOST_SEGMENTS = 40
+_ABSTAINED = "."
+
+
+class JsonPrinter:
+    """Prints the object whole or not at all. Until then, the trips of a fleet wait on disk."""
+
+    def __init__(self, backend: str) -> None:
+        self._backend, self._licence, self._synthetic = backend, "", False
+        self._trips = self._reused = self._steps = 0
+        self._seconds = 0.0
+        self._text = SpooledTemporaryFile(_JSON_IN_MEMORY, "w+")  # noqa: SIM115
+
+    def add(self, result: TripResult) -> None:
+        before = ", " if self._trips else '{"trips": ['
+        self._text.write(before + json.dumps(result.to_json(), allow_nan=False))
+        self._trips += 1
+        self._reused += result.reused
+        self._backend = result.backend or self._backend
+        self._licence = result.licence or self._licence
+        self._synthetic |= result.synthetic
+        if not result.reused:
+            self._steps += result.steps
+            self._seconds += result.stepping_seconds
+
+    def finish(self, failures: list[Failure], files: list[str], facts: dict[str, Any]) -> None:
+        rest = {
+            "backend": self._backend,
+            "steps_per_second": self._steps / self._seconds if self._seconds else None,
+            "synthetic": self._synthetic,
+            "licence": self._licence or None,
+            "reused": self._reused,
+            "failed": [vars(failure) for failure in failures],
+            "files": files,
+            **facts,
+        }
+        with self._text as text:
+            text.seek(0)
+            shutil.copyfileobj(text, sys.stdout)
+        sys.stdout.write(f"], {json.dumps(rest)[1:]}\n")
+        sys.stdout.flush()
+
+
+class TextPrinter:
+    """A row for each trip, and for a single trip its stretches too."""
+
+    def __init__(self) -> None:
+        self._rows: list[list[str]] = []
+        self._last: TripResult | None = None
+        self._labels: Counter[str] = Counter()
+        self._remarks: dict[str, None] = {}
+        self._reused = 0
+
+    def add(self, result: TripResult) -> None:
+        from ..report.trip_tables import clock, percent, remarks
+
+        if len(self._rows) < _MOST_ROWS:
+            cells = clock(result.seconds), result.label, percent(result.confidence)
+            self._rows.append([result.trip, *cells, result.reason or _strip(result)])
+        self._last = result
+        self._labels[result.label] += 1
+        self._remarks |= dict.fromkeys(remarks(result))
+        self._reused += result.reused
+
+    def finish(self, failures: list[Failure], files: list[str], facts: dict[str, Any]) -> None:
+        assert self._last is not None
+        trips = self._labels.total()
+        if trips == 1:
+            _print_trip(self._last)
+        else:
+            self._print_fleet(trips, self._last)
+        click.echo()
+        if self._reused:
+            click.echo(f"Reused the results of {self._reused:,} of {trips:,} trips.")
+        if failures:
+            click.echo(f"Not used: {len(failures):,}; each is named on standard error.")
+        for line in [*self._remarks, *(f"Wrote {name}" for name in files)]:
+            click.echo(line)
+
+    def _print_fleet(self, trips: int, example: TripResult) -> None:
+        print_table(["trip", "length", "style", "confidence", "over time, or why not"], self._rows)
+        key = [f"{letter} {name}" for name, letter in _letters(example).items()]
+        click.echo(f"\nOver time: {', '.join(key)}, {_ABSTAINED} unknown.")
+        if trips > len(self._rows):
+            click.echo(f"The first {len(self._rows)} are shown; --out or --json gives all.")
+        counts = ", ".join(f"{count:,} {label}" for label, count in self._labels.most_common())
+        click.echo(f"{trips:,} trips: {counts}.")
+
+
+def _print_trip(result: TripResult) -> None:
+    from ..report.trip_tables import clock, percent, segments
+
+    why = result.reason or f"confidence {percent(result.confidence)}"
+    click.echo(f"{result.trip} ({clock(result.seconds)}): {result.label} ({why})")
+    if parts := segments(result):
+        click.echo()
+        print_table(
+            ["from", "to", "style", "confidence, or why not"],
+            (
+                [clock(p.start), clock(p.end), p.label, p.reason or percent(p.confidence)]
+                for p in parts[:_MOST_SEGMENTS]
+            ),
+        )
+    if len(parts) > _MOST_SEGMENTS:
+        click.echo(f"The first {_MOST_SEGMENTS} of {len(parts):,} stretches; --csv gives all.")
+        key = ", ".join(f"{letter} {name}" for name, letter in _letters(result).items())
+        click.echo(f"Whole trip: {_strip(result, 60)} ({key})")
+
+
+def _letters(result: TripResult) -> dict[str, str]:
+    """A character for each class: its initial, if no two are the same."""
+    initials = [name[:1].upper() for name in result.classes]
+    if len(set(initials) - {_ABSTAINED}) < len(initials):
+        initials = list((digits[1:] + ascii_uppercase).ljust(len(initials), "?"))
+    return dict(zip(result.classes, initials, strict=False))
+
+
+def _strip(result: TripResult, most: int = _STRIP_LENGTH) -> str:
+    """The commonest label in each of some equal parts of the trip."""
+    letters, windows = _letters(result), result.windows
+    marks = [_ABSTAINED if window.reason else letters[window.label] for window in windows]
+    parts = min(most, len(marks))
+    slices = (
+        marks[at * len(marks) // parts : (at + 1) * len(marks) // parts] for at in range(parts)
+    )
+    return "".join(Counter(part).most_common(1)[0][0] for part in slices)

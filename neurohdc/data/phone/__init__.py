@@ -1,0 +1,1 @@
+"""From a phone in any position to the car's frame."""

@@ -1,0 +1,80 @@
+"""Tell recordings from the other files in a folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ..summary import Skipped
+from . import READERS, TEXT_TABLE, Reader
+from .files import Entry, ZipEntry, contents, is_compressed, plain_name
+from .uah import is_uah_stream
+
+_UNKNOWN = "not a recording"
+_REASONS = {
+    ".mp4 .mov .avi .hevc .m4v .mkv": "a video",
+    ".xls .xlsb .ods .numbers": "a spreadsheet of another kind; save it as CSV or .xlsx",
+    ".json .jsonl .sqlite .db": "not a table; export the recording as CSV",
+    ".tar .tgz .7z .rar .zst .lz4": "an archive other than a zip; unpack it",
+}
+
+
+class Found(NamedTuple):
+    """Unless ``certain``, it may well be no recording."""
+
+    entry: Entry
+    reader: Reader
+    certain: bool = True
+
+
+def search(entry: Entry, visited: set[Path] | None = None) -> Iterator[Found | Skipped]:
+    """Everything at or under ``entry``. A file that is named itself may have any suffix."""
+    named, visited = visited is None, set() if visited is None else visited
+    if not named and _is_hidden(entry):
+        yield Skipped(str(entry), "hidden")
+    elif not entry.is_dir():
+        yield _search_file(entry, named)
+    elif entry.resolve() not in visited:
+        visited.add(entry.resolve())
+        yield from _search_folder(entry, visited)
+
+
+def _is_hidden(entry: Entry) -> bool:
+    return entry.name.startswith((".", "~$")) or entry.name == "__MACOSX"
+
+
+def _search_file(file: Entry, named: bool) -> Found | Skipped:
+    suffix = plain_name(file).suffix.lower()
+    reader = next((each for each in READERS if suffix in each.suffixes.split()), None)
+    if suffix == ".zip" and (isinstance(file, ZipEntry) or is_compressed(file)):
+        return Skipped(str(file), "a zip within a zip; unpack the outer one")
+    if is_uah_stream(file.name):
+        return Skipped(str(file), "one file of a UAH-DriveSet trip; name its folder")
+    if named and (reader or _reason(file) == _UNKNOWN):
+        return Found(file, reader or TEXT_TABLE)
+    if reader is None or not file.is_file():
+        return Skipped(str(file), _reason(file))
+    if not reader.looks_right(file):
+        return Skipped(str(file), "not a table with headers")
+    return Found(file, reader, not reader.doubtful)
+
+
+def _reason(file: Entry) -> str:
+    if file.name.endswith("~"):
+        return "a backup"
+    suffix = plain_name(file).suffix.lower()
+    return next((why for suffixes, why in _REASONS.items() if suffix in suffixes.split()), _UNKNOWN)
+
+
+def _search_folder(folder: Entry, visited: set[Path]) -> Iterator[Found | Skipped]:
+    entries = contents(folder)
+    for reader in READERS:
+        if reader.leftovers and (leftovers := reader.leftovers(folder, entries)) is not None:
+            yield Found(folder, reader)
+            for entry, reason in leftovers.items():
+                if entry.is_dir() or _is_hidden(entry):
+                    yield from search(entry, visited)
+                else:
+                    yield Skipped(str(entry), reason or _reason(entry))
+            return
+    for entry in entries.values():
+        yield from search(entry, visited)

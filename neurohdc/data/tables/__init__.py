@@ -1,0 +1,1 @@
+"""Files and DataFrames as tables, and their cells as numbers, times or text."""

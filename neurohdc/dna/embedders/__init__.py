@@ -1,0 +1,1 @@
+"""From a segment of driving to its DNA."""

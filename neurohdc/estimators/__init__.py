@@ -1,0 +1,16 @@
+"""scikit-learn estimators over arrays shaped (cases, channels, time)."""
+
+ESTIMATORS = (
+    "FHRREncoder",
+    "HDCSNNClassifier",
+    "LSTMClassifier",
+    "LightGBMClassifier",
+    "MiniRocketClassifier",
+    "NengoDLClassifier",
+    "PaperClassifier",
+    "RateHDCClassifier",
+    "ResonatorEncoder",
+    "SlayerClassifier",
+    "SpikingHDCClassifier",
+)
+"""The names of all public estimators: the only classes that a stored file can ask for."""

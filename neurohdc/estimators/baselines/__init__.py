@@ -1,0 +1,1 @@
+"""Models without spikes, to compare with."""

@@ -1,0 +1,1 @@
+"""Spiking classifiers that NengoDL trains."""

@@ -1,0 +1,156 @@
+"""The spiking encoder under a LIF head that NengoDL trains."""
+
+import numpy as np
+
+from ...backends import get_backend
+from ...compiler.rate_network import Neurons, leak
+from ...jit import njit
+from ...network.tensorflow_import import import_nengo_dl
+from ...series.windows import Windows
+from ..settings import check_below_one, check_counts, check_positive
+from ..spiking import SpikingHDCClassifier
+from ..spiking_encoder import SpikingEncoder
+from .conversion import SAMPLES_IN_A_PART, ConvertedClassifier
+from .training import Examples, Schedule, drop_out, train_rate_network
+
+_ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands", "clock")
+_MOST_HIDDEN = 2**10
+
+# A short membrane follows its input closely, and a high rate says much in few steps.
+_MEMBRANE, _SOFTNESS, _TYPICAL_RATE = 4.0, 0.2, 0.25
+_LONGEST_SYNAPSE, _SYNAPSES_IN_A_CASE = 24.0, 3
+
+_BATCH_SIZE, _BATCHES_PER_EPOCH, _MOMENTS = 64, 25, 4
+_MOST_CASES = _MOST_MOMENTS = 2**15
+_INPUT_SPREAD, _VARIANCE_FLOOR = 0.3, 1e-3
+
+
+class NengoDLClassifier(ConvertedClassifier):
+    """The spiking encoder, a hidden LIF layer trained in NengoDL, and an output layer.
+
+    All three are in the graph, which takes one step for each sample. A synapse turns the
+    encoder's spikes into rates, the hidden layer answers those at every step, and a case's logits
+    are the mean of its answers. Training optimises that mean, over a few random moments of each
+    case, so that the rate network and the spiking one compute the same thing.
+
+    Parameters
+    ----------
+    n_neurons, levels, fan_in, memory, turns, bands, clock
+        Of the encoder, which is the one that `SpikingHDCClassifier` chooses.
+    hidden
+        LIF neurons between the encoder and the output.
+    dropout
+        The share of the encoder that training hides from each case.
+    updates
+        Steps of Adam, each on 64 cases.
+    """
+
+    def __init__(
+        self,
+        n_neurons: int | None = None,
+        levels: int | None = None,
+        fan_in: int = 2,
+        memory: float | None = None,
+        turns: float | None = None,
+        bands: bool | None = None,
+        clock: bool | None = None,
+        hidden: int = 32,
+        dropout: float = 0.3,
+        updates: int = 800,
+        learning_rate: float = 0.003,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_neurons = n_neurons
+        self.levels = levels
+        self.fan_in = fan_in
+        self.memory = memory
+        self.turns = turns
+        self.bands = bands
+        self.clock = clock
+        self.hidden = hidden
+        self.dropout = dropout
+        self.updates = updates
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
+        check_counts(self, "hidden", most=_MOST_HIDDEN)
+        check_counts(self, "updates")
+        check_below_one(self, "dropout")
+        check_positive(self, "learning_rate")
+        import_nengo_dl()
+        settings = {name: getattr(self, name) for name in _ENCODER_SETTINGS}
+        default = SpikingHDCClassifier(**settings, random_state=self.random_state)
+        encoder = default.fit(windows, labels, groups).encoder_
+
+        rng = np.random.default_rng(self.random_state)
+        synapse = min(float(np.median(windows.lengths)) / _SYNAPSES_IN_A_CASE, _LONGEST_SYNAPSE)
+        batches = min(self.updates, _BATCHES_PER_EPOCH)
+        epochs = round(self.updates / batches)
+        self.rate_network_, self.losses_ = train_rate_network(
+            self._examples(encoder, windows, labels, synapse, rng),
+            len(self.classes_),
+            self.hidden,
+            Neurons(_MEMBRANE, synapse, _SOFTNESS),
+            _TYPICAL_RATE,
+            Schedule("Adam", self.learning_rate, _BATCH_SIZE, batches, epochs, patience=epochs),
+            rng,
+        )
+        self._convert(encoder.code, (encoder.layer,), windows)
+
+    def _examples(
+        self,
+        encoder: SpikingEncoder,
+        windows: Windows,
+        labels: np.ndarray,
+        synapse: float,
+        rng: np.random.Generator,
+    ) -> Examples:
+        some = np.sort(rng.permutation(len(windows))[:_MOST_CASES])
+        rates, moments = _filtered_rates(encoder, windows[some], synapse)
+        mean, kept = rates.mean(axis=0), 1 - self.dropout
+
+        def draw(cases: np.ndarray) -> np.ndarray:
+            rows = rng.integers(moments[cases, :1], moments[cases, 1:], (len(cases), _MOMENTS))
+            heard = drop_out(np.ones((len(cases), 1, len(mean)), np.float32), self.dropout, rng)
+            # A neuron that is dropped says nothing new: it stands at its mean.
+            return (rates[rows] - mean) * (heard / kept) + mean
+
+        scale = _INPUT_SPREAD / np.sqrt(rates.var(axis=0) + _VARIANCE_FLOOR)
+        return Examples(labels[some], draw, mean, scale)
+
+
+def _filtered_rates(
+    encoder: SpikingEncoder, windows: Windows, synapse: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The synapse's output at regular moments in the cases, and the rows that each case has."""
+    stride = max(int(synapse / 3), int(windows.covered.sum()) // _MOST_MOMENTS + 1)
+    parts: list[np.ndarray] = []
+    moments = np.empty((len(windows), 2), int)
+    for cases, part in windows.in_parts(SAMPLES_IN_A_PART):
+        spikes, spans = encoder.code.encode(part)
+        raster = get_backend().run(encoder.graph, spikes).outputs[0]
+        wanted = part.covered & (np.arange(len(raster)) % stride == 0)
+        wanted[spans[:, 1] - 1] = True
+        moments[cases] = sum(map(len, parts)) + np.searchsorted(np.flatnonzero(wanted), spans)
+        parts.append(_low_pass(raster, spikes.episodes, wanted, np.float32(leak(synapse))))
+    return np.concatenate(parts), moments
+
+
+@njit(cache=True, nogil=True)
+def _low_pass(
+    raster: np.ndarray, episodes: np.ndarray, wanted: np.ndarray, share: np.float32
+) -> np.ndarray:
+    kept = np.empty((wanted.sum(), raster.shape[1]), np.float32)
+    count = 0
+    for episode in range(len(episodes) - 1):
+        # Not quite zero, since a silent neuron's rate would decay into slow subnormal numbers.
+        state, quiet = np.zeros(raster.shape[1], np.float32), np.float32(1e-20)
+        for step in range(episodes[episode], episodes[episode + 1]):
+            fired = raster[step]
+            for i in range(len(state)):
+                state[i] += share * (np.float32(fired[i]) + quiet - state[i])
+            if wanted[step]:
+                kept[count] = state
+                count += 1
+    return kept

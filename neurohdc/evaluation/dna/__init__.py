@@ -1,0 +1,1 @@
+"""How well the DNA tells drivers apart, and what it costs."""

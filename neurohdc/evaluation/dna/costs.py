@@ -1,0 +1,60 @@
+"""What an embedder costs to train and to run."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...data.framing import Segmenting
+from ...data.trip import Trip
+from ...dna.embedders.cnn_lstm import CnnLstmEmbedder
+from ...dna.embedders.spiking import SpikingEmbedder
+from ...dna.model import DnaModel
+from ...dna.recipe import DnaRecipe
+from ...storage import State
+from ..operations import code_workload, conditioning_operations, count_activity
+
+_TRIPS_TO_COUNT = 12
+
+
+def train_and_count(
+    recipe: DnaRecipe, framing: Segmenting, training: Sequence[Trip], unseen: Sequence[Trip]
+) -> tuple[DnaModel, State]:
+    """A model, the CPU time that training took, and its operations on some ``unseen`` trips."""
+    started = time.process_time()
+    model = recipe.fit(framing, training)
+    costs: State = {"training_cpu_seconds": time.process_time() - started}
+    some = unseen[:: len(unseen) // _TRIPS_TO_COUNT + 1]
+    costs["operations_per_segment"] = operations_per_segment(model, some)
+    if isinstance(model.embedder, CnnLstmEmbedder):
+        costs["training_losses"] = model.embedder.losses
+    return model, costs
+
+
+def operations_per_segment(model: DnaModel, trips: Sequence[Trip]) -> float:
+    """For a whole segment, with no credit for the work that overlapping segments share.
+
+    The CNN + LSTM is charged its multiply-accumulates. The spiking embedder is charged its
+    synaptic operations, its neuron updates and the host's filters and level code.
+    """
+    embedder, framing = model.embedder, model.framing
+    if isinstance(embedder, CnnLstmEmbedder):
+        return embedder.multiply_accumulates
+    assert isinstance(embedder, SpikingEmbedder)
+    network, windows = embedder.network, framing.cut(trips).windows.trimmed()
+    spikes, _ = network.encode(windows)
+    layers = count_activity(network.graph(), spikes)
+    total = sum(layer.synops + layer.neuron_updates for layer in layers)
+    total += code_workload(network.code, windows).encoder_operations
+    each_step = total / spikes.steps + conditioning_operations(framing.features)
+    return each_step * framing.window_samples
+
+
+def describe_run(recipe: DnaRecipe, framing: Segmenting, costs: Sequence[State]) -> State:
+    """What both tasks say about the embedder. Medians leave out the first fold's start-up."""
+    typical = {
+        key: float(np.median([fold[key] for fold in costs]))
+        for key in ("training_cpu_seconds", "operations_per_segment")
+    }
+    settings = {name: value for name, value in vars(recipe).items() if value is not None}
+    return settings | {"channels": framing.channels, "rate": framing.rate} | typical

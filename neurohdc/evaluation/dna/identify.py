@@ -1,0 +1,139 @@
+"""Naming the driver of held-out trips, among drivers that the embedder was trained on."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ...backends import Progress, no_progress
+from ...data.framing import Segmenting
+from ...data.trip import Trip
+from ...dna.detectors.likeness import directions, unit
+from ...dna.recipe import DnaRecipe, number_drivers
+from ...dna.segments import without_parked
+from ...errors import InputError
+from ...storage import State
+from ..repeats import without_repeats
+from .costs import describe_run, train_and_count
+
+_FOLDS = 10
+_PARTS_OF_AN_ONLY_TRIP = 5
+
+
+@dataclass(frozen=True, eq=False)
+class IdentifyFold:
+    """``drivers`` and ``dna`` are of every trip; the rest has a row for each held-out one.
+
+    ``likeness`` has a column for each driver, and ``segments_right`` is a share.
+    """
+
+    drivers: np.ndarray
+    dna: list[np.ndarray]
+    held_out: np.ndarray
+    likeness: np.ndarray
+    segments_right: np.ndarray
+    backend: str
+    costs: State
+
+
+@dataclass(frozen=True, eq=False)
+class IdentifyEvaluation:
+    folds: list[IdentifyFold]
+    facts: State
+
+    def summary(self) -> State:
+        names, driver = np.unique(self.folds[0].drivers, return_inverse=True)
+        true = np.concatenate([driver[fold.held_out] for fold in self.folds])
+        ranking = np.concatenate([fold.likeness for fold in self.folds]).argsort(axis=1)[:, ::-1]
+        confusion = np.zeros((len(names), len(names)), int)
+        np.add.at(confusion, (true, ranking[:, 0]), 1)
+        segments_right = np.concatenate([fold.segments_right for fold in self.folds])
+        return {
+            "task": "identify",
+            "trip_accuracy": float(confusion.trace() / len(true)),
+            "trips_right": int(confusion.trace()),
+            "trips": len(true),
+            "baseline_trip_accuracy": float(confusion.sum(axis=1).max() / len(true)),
+            "top_5_accuracy": float((ranking[:, :5] == true[:, None]).any(axis=1).mean()),
+            "segment_accuracy": float(segments_right.mean()),
+            **self.facts,
+            "backend": self.folds[0].backend,
+            "drivers": len(names),
+            "names": names.tolist(),
+            "confusion": confusion.tolist(),
+            "folds": [{"trips": len(fold.held_out), **fold.costs} for fold in self.folds],
+        }
+
+
+def evaluate_identification(
+    trips: Sequence[Trip],
+    recipe: DnaRecipe | None = None,
+    folds: int | None = None,
+    map_folds: Callable[..., Iterable[IdentifyFold]] = map,
+    progress: Progress = no_progress,
+) -> IdentifyEvaluation:
+    """Hold out each tenth of the trips in turn, or only the first ``folds`` of them.
+
+    A held-out trip gets the driver whose mean training direction is nearest. A driver's only trip
+    is cut into five consecutive parts, which is an easier test; the summary names such drivers.
+    """
+    recipe = recipe or DnaRecipe()
+    driven = without_parked(trips)
+    parked = len(trips) - len(driven)
+    trips, repeated = without_repeats(driven)
+    names, driver = number_drivers(trips, least=2)
+    is_alone = np.bincount(driver) == 1
+    trips = [
+        part
+        for trip, number in zip(trips, driver, strict=True)
+        for part in (_parts(trip) if is_alone[number] else [trip])
+    ]
+    driver, framing = number_drivers(trips, least=2)[1], recipe.framing(trips)
+    # Dealt out driver by driver, so that no fold holds all of someone's trips.
+    dealt = np.lexsort([np.random.default_rng(recipe.seed).random(len(trips)), driver])
+    groups = [dealt[number::_FOLDS] for number in range(min(len(trips), _FOLDS))][:folds]
+    done = []
+    for fold in map_folds(partial(_run_fold, trips, recipe, framing), groups):
+        done.append(fold)
+        progress(len(done), len(groups))
+    facts = describe_run(recipe, framing, [fold.costs for fold in done]) | {
+        "synthetic": any(trip.synthetic for trip in trips),
+        "trips_too_short": parked,
+        "repeated": repeated,
+        "split_in_time": names[is_alone].tolist(),
+    }
+    return IdentifyEvaluation(done, facts)
+
+
+def _parts(trip: Trip) -> list[Trip]:
+    if len(trip.time) < _PARTS_OF_AN_ONLY_TRIP:
+        raise InputError(f"{trip.name}: is too short to be the only trip of {trip.driver}")
+    return [
+        replace(
+            trip,
+            time=trip.time[rows],
+            channels={name: values[rows] for name, values in trip.channels.items()},
+            sample_labels=None,
+            handled=None,
+        )
+        for rows in np.array_split(np.arange(len(trip.time)), _PARTS_OF_AN_ONLY_TRIP)
+    ]
+
+
+def _run_fold(
+    trips: Sequence[Trip], recipe: DnaRecipe, framing: Segmenting, held_out: np.ndarray
+) -> IdentifyFold:
+    names, driver = number_drivers(trips, least=2)
+    kept = np.setdiff1d(np.arange(len(trips)), held_out)
+    training, unseen = ([trips[i] for i in indices] for indices in (kept, held_out))
+    model, costs = train_and_count(recipe, framing, training, unseen)
+    embedded = model.embed(trips)
+    dna = [each.values for each in embedded]
+    units = directions(dna)
+    centres = np.zeros((len(names), units.shape[1]))
+    np.add.at(centres, driver[kept], units[kept])
+    centres = unit(centres).T
+    right = np.array([((dna[i] @ centres).argmax(axis=1) == driver[i]).mean() for i in held_out])
+    likeness = units[held_out] @ centres
+    return IdentifyFold(names[driver], dna, held_out, likeness, right, embedded[0].backend, costs)

@@ -1,0 +1,1 @@
+"""A compiled network: an input code, a graph for each target, and a readout."""

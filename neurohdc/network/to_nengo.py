@@ -1,0 +1,183 @@
+"""A compiled model as a ``nengo.Network``, for use in a Nengo model of your own."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from ..compiler.rate_network import STEP_SECONDS
+from ..errors import GraphError, require
+from ..graph import Graph, LifLayer, Spikes, Synapses, place
+from ..graph.nodes import DECAY_BITS, INPUT_SHIFT, MAX_DECAY, MAX_WEIGHT
+from ..graph.placement import is_dense
+from ..series.windows import Cases
+from .network import SpikingNetwork
+from .tensorflow_import import import_nengo_dl
+
+_RESET_LINES = 128
+"""As many of the largest weight as the accumulator holds."""
+_TIME_CONSTANTS_TO_SETTLE = 6
+
+
+def nengo_network(network: SpikingNetwork, cases: Cases | None = None) -> Any:
+    """The ``loihi1`` graph as ensembles of ``LoihiLIF`` neurons, for a time step of 1 ms.
+
+    To make it part of a network of your own, call this inside that one's ``with`` block.
+    It has these attributes:
+
+    ``input``
+        A node with one element for each input source. Give it 1 for a spike, and otherwise 0.
+    ``reset``
+        Only where the first layer has a bias, as in ``hdc-snn``, so that silence does not bring
+        it to rest. A 1, two steps before a case begins, clears that layer.
+    ``layers``, ``probe``
+        The ensembles, and a probe of the last one's spikes.
+    ``n_steps``, ``logits``
+        Only with ``cases``, which are then played to ``input``. After ``n_steps`` in a
+        ``nengo_loihi.Simulator``, ``logits(sim.data[probe])`` is shaped (cases, outputs).
+    """
+    graph = network.graph("loihi1")
+    resets = isinstance(graph.layers[0], LifLayer) and bool(graph.layers[0].bias.any())
+    net = _build(_with_reset_lines(graph) if resets else graph, graph.n_inputs)
+    if cases is not None:
+        _play(net, network, *network.encode(cases), resets)
+    return net
+
+
+def import_nengo_loihi() -> Any:
+    """The module. It imports NengoDL where that is installed, so that is done quietly first."""
+    require("nengo_loihi", "nengo-loihi")
+    if find_spec("nengo_dl"):
+        import_nengo_dl()
+    import nengo_loihi
+
+    return nengo_loihi
+
+
+def _with_reset_lines(graph: Graph) -> Graph:
+    """More inputs, which together make each neuron of the first layer fire, and so reset."""
+    first = graph.layers[0]
+    weights = np.vstack(
+        [first.synapses.to_dense(), np.full((_RESET_LINES, first.size), MAX_WEIGHT, np.int8)]
+    )
+    first = replace(first, synapses=Synapses.from_dense(weights, first.synapses.exponent))
+    return Graph(graph.target, (first, *graph.layers[1:]))
+
+
+def _build(graph: Graph, n_inputs: int) -> Any:
+    nengo_loihi = import_nengo_loihi()
+    import nengo
+
+    cores = place(graph)
+    with nengo.Network(label="neurohdc", seed=0) as net:
+        # nengo-loihi reads its settings from the outermost network alone.
+        outermost = nengo.Network.context[0]
+        nengo_loihi.add_params(outermost)
+        # Only neurons can send spikes to the chip as they are.
+        relay = _ensemble("input spikes", np.zeros(graph.n_inputs), MAX_DECAY)
+        outermost.config[relay].on_chip = False
+        net.input = nengo.Node(size_in=n_inputs, label="input")
+        nengo.Connection(net.input, relay.neurons[:n_inputs], synapse=None)
+        if graph.n_inputs > n_inputs:
+            net.reset = nengo.Node(size_in=1, label="reset")
+            lines = np.ones((graph.n_inputs - n_inputs, 1))
+            nengo.Connection(net.reset, relay.neurons[n_inputs:], transform=lines, synapse=None)
+        ensembles = [relay]
+        for index, layer in enumerate(graph.layers):
+            assert isinstance(layer, LifLayer)
+            ensembles.append(_layer(layer, ensembles[-1]))
+            sizes = [core.stop - core.start for core in cores if core.layer == index]
+            shape = nengo_loihi.BlockShape((min(sizes[:-1] or sizes),), (layer.size,))
+            outermost.config[ensembles[-1]].block_shape = shape
+        net.layers = ensembles[1:]
+        net.probe = nengo.Probe(ensembles[-1].neurons)
+    return net
+
+
+def _layer(layer: LifLayer, before: Any) -> Any:
+    """Nengo's neurons have a threshold of 1, and its filters pass a steady input unchanged."""
+    import nengo
+
+    if layer.voltage_decay == 0:
+        raise GraphError(f"layer {layer.name!r} has no leak, which Nengo's LIF neurons need")
+    threshold_current = layer.threshold * layer.voltage_decay / 2**DECAY_BITS
+    ensemble = _ensemble(
+        layer.name,
+        layer.bias * 2.0 ** (layer.bias_exponent - INPUT_SHIFT) / threshold_current,
+        layer.voltage_decay,
+        tau_ref=(layer.refractory - 1) * STEP_SECONDS,
+        min_voltage=(1 - 2**layer.floor_exponent) / (layer.threshold << INPUT_SHIFT),
+    )
+    synapses = layer.synapses
+    current = 2 * 2**synapses.exponent * 2**DECAY_BITS / (layer.current_decay + 1)
+    transform = synapses.to_dense().T * (current / threshold_current / ensemble.gain[:, None])
+    if not is_dense(synapses):
+        listed = synapses.targets, synapses.sources
+        transform = nengo.Sparse(transform.shape, np.column_stack(listed), transform[listed])
+    filters = layer.current_decay < MAX_DECAY
+    synapse = _time_constant(layer.current_decay + 1) * STEP_SECONDS if filters else None
+    nengo.Connection(before.neurons, ensemble.neurons, transform=transform, synapse=synapse)
+    return ensemble
+
+
+def _ensemble(
+    label: str, bias: np.ndarray, voltage_decay: int, tau_ref: float = 0, min_voltage: float = 0
+) -> Any:
+    """Neurons whose spikes have a height of 1."""
+    import nengo
+    from nengo_loihi.neurons import LoihiLIF
+
+    tau_rc = _time_constant(voltage_decay) * STEP_SECONDS
+    return nengo.Ensemble(
+        len(bias),
+        dimensions=1,
+        neuron_type=LoihiLIF(tau_rc, tau_ref, min_voltage, amplitude=STEP_SECONDS),
+        gain=np.abs(bias) + 2,  # Nengo expects each neuron to fire at an input of 1
+        bias=bias,
+        label=label,
+    )
+
+
+def _time_constant(decay: int) -> float:
+    """In steps. Nengo cannot express a decay that leaves nothing."""
+    return float(-1 / np.log1p(-min(decay, MAX_DECAY - 1) / MAX_DECAY))
+
+
+def _play(
+    net: Any, network: SpikingNetwork, spikes: Spikes, spans: np.ndarray, resets: bool
+) -> None:
+    """Feed all episodes in one run, with a pause before each: the simulator cannot be reset."""
+    import nengo
+
+    graph = network.graph("loihi1")
+    memory = sum(
+        _time_constant(layer.voltage_decay) + _time_constant(layer.current_decay + 1)
+        for layer in graph.layers[resets:]
+        if isinstance(layer, LifLayer)
+    )
+    pause = max(round(_TIME_CONSTANTS_TO_SETTLE * memory), 2)
+    lengths = np.diff(spikes.episodes)
+    steps = np.arange(spikes.steps) + np.repeat(pause * np.arange(1, len(lengths) + 1), lengths)
+    rows = dict(zip(steps.tolist(), range(spikes.steps), strict=True))
+    reset_steps = set((steps[spikes.episodes[:-1]] - 2).tolist())
+
+    def input_spikes(seconds: float) -> np.ndarray:
+        values, row = np.zeros(spikes.n_sources), rows.get(round(seconds / STEP_SECONDS) - 1)
+        if row is not None:
+            values[spikes.sources[spikes.offsets[row] : spikes.offsets[row + 1]]] = 1
+        return values
+
+    def reset(seconds: float) -> float:
+        return float(round(seconds / STEP_SECONDS) - 1 in reset_steps)
+
+    def logits(probed: np.ndarray) -> np.ndarray:
+        fired = probed[steps + graph.delay] > 0
+        counts = np.array([fired[start:stop].sum(axis=0) for start, stop in spans])
+        return network.readout(counts, spans[:, 1] - spans[:, 0])
+
+    with net:
+        nengo.Connection(nengo.Node(input_spikes, label="cases"), net.input, synapse=None)
+        if resets:
+            nengo.Connection(nengo.Node(reset, label="new case"), net.reset, synapse=None)
+    net.n_steps, net.logits = int(steps[-1]) + graph.delay + 1, logits

@@ -1,0 +1,1 @@
+"""Time series as arrays: windows, scaling and filters."""
