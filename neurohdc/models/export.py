@@ -9,8 +9,8 @@ from .. import __version__
 from ..errors import InputError
 from ..exchange.netx.write import write_netx
 from ..exchange.nir.write import write_nir
+from ..network.network import SpikingNetwork
 from ..storage import State
-from .network import SpikingNetwork
 
 _WRITERS = {"netx": write_netx, "nir": write_nir}
 _HOST_VERSION = 1
