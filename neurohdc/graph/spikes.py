@@ -65,7 +65,7 @@ class Spikes:
             if block.dtype != bool:
                 values.append(_whole(block[places], places + start * width, width))
         graded = np.concatenate(values) if any((each != 1).any() for each in values) else None
-        bounds = [0, steps] if episodes is None else episodes
+        bounds = np.array([0, steps]) if episodes is None else episodes
         return cls(width, offsets, np.concatenate(sources), bounds, graded)
 
     @property
@@ -100,6 +100,7 @@ def input_spikes(given: Any, graph: Graph) -> tuple[Spikes, tuple[int, ...]]:
     each input, by name; or a number of silent steps. Each case is an episode. The second result is
     (steps,) or (cases, steps).
     """
+    leading: tuple[int, ...]
     if isinstance(given, Spikes):
         spikes, leading = given, (given.steps,)
     else:

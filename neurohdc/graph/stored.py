@@ -15,7 +15,8 @@ from .nodes.base import NODE_TYPES
 def node_to_state(node: Any) -> State:
     state: State = {} if node.kind == Synapses.kind else {"type": node.kind}
     for field in fields(node):
-        value, usual = getattr(node, field.name), field.default
+        value = getattr(node, field.name)
+        usual: Any = field.default
         if field.name == "shape" and isinstance(node, Layer) and node.connections:
             usual = node.connections[0].target_shape
         if field.init and not (field.metadata.get("optional") and np.array_equal(value, usual)):

@@ -57,7 +57,7 @@ def import_nengo_loihi() -> Any:
 
 def _with_reset_lines(graph: Graph) -> Graph:
     """More inputs, which together make each neuron of the first layer fire, and so reset."""
-    first = graph.layers[0]
+    first: Any = graph.layers[0]
     weights = np.vstack(
         [first.synapses.to_dense(), np.full((_RESET_LINES, first.size), MAX_WEIGHT, np.int8)]
     )

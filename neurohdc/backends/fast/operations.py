@@ -12,8 +12,6 @@ BLOCK = 64
 """Arrays of neurons are padded to this. A padding neuron gets no input, and never fires."""
 COLUMNS = 32
 """Rows of dense weights are padded to this."""
-INDEX_BITS = 23
-"""A sparse synapse is one word: its weight, above this many bits of its place in the ring."""
 
 helper = register_jitable(error_model="numpy", forceinline=True, _nrt=False)
 """For a piece of a kernel. Only the one that Python calls is cached."""
@@ -48,7 +46,7 @@ _FIELDS = {
     "taps": "For each tap of a kernel, its place in the weights and in the sums.",
     "settings": "Words that the kind of operation or of neuron defines.",
     # Numbers.
-    "size": "Neurons of the layer, columns of the weights, or the mask of a sparse place.",
+    "size": "Neurons of the layer, columns of the weights, or bits of a sparse place.",
     "width": "Words in a slot of the ring.",
     "last_slot": "A power of two, less one.",
     "delay": "Rows until the sums count. For an update, the layer's lag.",
@@ -57,6 +55,6 @@ _FIELDS = {
     "graded": "Whether spikes have values.",
     "scale": "Multiplies the sums.",
     "offset": "Added to each dense weight, so that weights of one sign fit a signed byte.",
-    "which": "The type of neuron, or the index of a recording.",
+    "which": "The type of neuron, the index of a recording, or whether synapses have delays.",
 }
 OPERATION = np.dtype([(name, np.int64) for name in _FIELDS])

@@ -46,7 +46,8 @@ class Program:
         self.lasting = self._memory.words
         self._stages: list[list[Parts]] = [[]]
         senders = {each.name: self._load(each, graph) for each in graph.inputs}
-        for node in (*graph.inputs, *sorted(graph.layers, key=graph.lag)):
+        nodes: list[Input | Layer] = [*graph.inputs, *sorted(graph.layers, key=graph.lag)]
+        for node in nodes:
             edges = [edge for edge in graph.edges if edge.source is node]
             if isinstance(node, Layer):
                 self._update(node, graph.lag(node))

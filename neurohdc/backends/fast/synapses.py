@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from .lanes import LANES, bytes_at, load, moved, prefetch, store, widened, words_at, zeros
-from .operations import COLUMNS, INDEX_BITS, helper, routine
+from .operations import COLUMNS, helper, routine
 
 _WIDE = 4 * COLUMNS
 _MOST_IN_16_BITS = 255
-_PLACE = 2**INDEX_BITS - 1
 
 
 def _row_adder(columns: int) -> Any:
@@ -63,19 +62,30 @@ def dense(op: Any, sums: Any, spikes: Any, values: Any) -> None:
 
 @routine
 def sparse(op: Any, ring: Any, slot: int, spikes: Any, values: Any) -> None:
-    """A synapse's place counts from ``slot``, and with delays it goes round the ring."""
+    """A synapse is one word: its weight, above ``op.size`` bits of its place from ``slot`` on.
+
+    With delays of their own, the places go round the ring, which then has just so many bits.
+    """
     synapses, offsets, count = words_at(op.weights), words_at(op.offsets), spikes[0]
-    scale, graded, around = op.scale, op.graded, op.size
+    scale, graded, bits, mask = op.scale, op.graded, op.size, (1 << op.size) - 1
+    if not op.which:
+        ring, slot = moved(ring, slot), 0
     for spike in range(1, count + 1):
         # Rows lie far apart, and waiting for each in turn would take longer than adding it.
         coming = spikes[min(spike + 2, count)]
         for i in range(offsets[coming], min(offsets[coming + 1], offsets[coming] + 128), LANES):
             prefetch(synapses, i)
         source = spikes[spike]
-        factor = np.int32(scale * values[source] if graded else scale)
-        for i in range(offsets[source], offsets[source + 1]):
-            synapse = synapses[i]
-            ring[(slot + (synapse & _PLACE)) & around] += (synapse >> INDEX_BITS) * factor
+        first, stop = np.int64(offsets[source]), np.int64(offsets[source + 1])
+        factor = scale * values[source] if graded else scale
+        if factor == 1 and slot == 0:
+            for i in range(first, stop):
+                synapse = np.int64(synapses[i])
+                ring[synapse & mask] += synapse >> bits
+        else:
+            for i in range(first, stop):
+                synapse = np.int64(synapses[i])
+                ring[(synapse + slot) & mask] += (synapse >> bits) * factor
 
 
 @routine

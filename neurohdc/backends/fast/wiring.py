@@ -7,7 +7,7 @@ import numpy as np
 
 from ...graph import Connection, Convolution, Synapses
 from .memory import Memory, Ring, padded, shares
-from .operations import COLUMNS, INDEX_BITS, Kind
+from .operations import COLUMNS, Kind
 
 Parts = list[dict[str, int]]
 """The fields of one operation, for each part."""
@@ -15,6 +15,7 @@ Parts = list[dict[str, int]]
 _DENSE_BYTES_FOR_A_SYNAPSE = 24
 """Up to this, adding whole rows of zeros and weights is quicker than finding each synapse."""
 _DENSE_BYTES_FOR_A_SOURCE = 256
+_WEIGHT_BITS = 9
 
 
 def wire(
@@ -36,7 +37,8 @@ def wire(
     synapses = connection.expanded()
     shift, wrap = max(-1 - synapses.exponent, 0), 32 - connection.sum_bits
     apart = bool(shift or wrap)
-    for group in _by_delay(synapses, 1 if apart else max(2**INDEX_BITS // ring.width, 1)):
+    too_wide = ring.width * ring.slots > 2 ** (32 - _WEIGHT_BITS)
+    for group in _by_delay(synapses) if apart or too_wide else [synapses]:
         delay = rows + int(np.min(group.delays))
         if not apart:
             yield [_matrix(group, ring, delay, sender, memory, parts)], True
@@ -52,14 +54,11 @@ def wire(
         yield [summing, [delivery | part for part in places]], True
 
 
-def _by_delay(synapses: Synapses, span: int) -> Iterator[Synapses]:
-    """Groups whose delays differ by less than ``span``."""
-    if np.ndim(synapses.delays) == 0 or span > synapses.delays.max():
-        yield synapses
-        return
-    groups = synapses.delays // span
-    for group in np.flatnonzero(np.bincount(groups)):
-        yield synapses.only(groups == group)
+def _by_delay(synapses: Synapses) -> list[Synapses]:
+    if np.ndim(synapses.delays) == 0:
+        return [synapses]
+    delays = np.flatnonzero(np.bincount(synapses.delays))
+    return [synapses.only(synapses.delays == delay) for delay in delays]
 
 
 def _in_bytes(weights: np.ndarray) -> tuple[np.ndarray, int]:
@@ -89,15 +88,18 @@ def _matrix(
             common | part | {"weights": memory.table(block, np.int8), "size": block.shape[1]}
             for part, block in zip(ranges, blocks, strict=True)
         ]
-    common |= {"kind": Kind.SPARSE, "size": -1}
-    if np.ndim(synapses.delays):
-        common["size"] = ring.width * ring.slots - 1
+    delayed = np.ndim(synapses.delays)
+    bits = ((ring.width * ring.slots if delayed else ring.size) - 1).bit_length()
+    # Where the word has room, its weight is stored already scaled.
+    stored = common["scale"] if common["scale"] <= 2 ** (32 - _WEIGHT_BITS - bits) else 1
+    common |= {"kind": Kind.SPARSE, "size": bits, "which": delayed}
+    common["scale"] //= stored
     operations, shortest = [], np.min(synapses.delays)
     for part in ranges:
         inside = (synapses.targets >= part["start"]) & (synapses.targets < part["stop"])
         own = synapses if parts == 1 else synapses.only(inside)
         later = np.int32(own.delays - shortest) * np.int32(ring.width)
-        words = (own.weights.astype(np.int32) << INDEX_BITS) + own.targets + later
+        words = (own.weights.astype(np.int32) * stored << bits) + own.targets + later
         tables = {"weights": memory.table(words), "offsets": memory.table(own.offsets)}
         operations.append(common | part | tables)
     return operations
