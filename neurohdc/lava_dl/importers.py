@@ -1,4 +1,6 @@
-"""Outside tools run our exported files. `calls.call` these in lava-dl's environment."""
+"""Outside tools run NetX and NIR files. `calls.call` these in lava-dl's environment."""
+
+import time
 
 import numpy as np
 
@@ -6,27 +8,62 @@ from ..graph import Spikes
 from ..storage import State
 
 
-def run_netx(paths: list[str], inputs: list[np.ndarray]) -> State:
-    """For each file, the raster of each layer in answer to an input raster, delays taken out."""
+def run_netx(
+    paths: list[str], inputs: list[np.ndarray], options: list[State] | None = None
+) -> State:
+    """Run each file on its input, with its arguments for ``netx.hdf5.Network``.
+
+    ``rasters`` has for each file what each layer sent at each of Lava's steps, shaped (steps,
+    neurons...). ``voltages`` has the last layer's at each step, if it is of LIF neurons, and
+    ``seconds`` the time of all steps but the first, which starts Lava.
+    """
+    answers = [
+        _run_netx(*each) for each in zip(paths, inputs, options or [{}] * len(paths), strict=True)
+    ]
+    return {key: [answer[key] for answer in answers] for key in answers[0]}
+
+
+def _run_netx(path: str, rows: np.ndarray, options: State) -> State:
     from lava.lib.dl import netx
+    from lava.lib.dl.netx.blocks import models, process
+    from lava.magma.core.decorator import implements
     from lava.magma.core.run_conditions import RunSteps
     from lava.magma.core.run_configs import Loihi2SimCfg
+    from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
     from lava.proc.io import sink, source
 
-    rasters = []
-    for path, rows in zip(paths, inputs, strict=True):
-        network = netx.hdf5.Network(path)
-        steps = len(rows) + len(network)
-        player = source.RingBuffer(data=np.pad(rows, [(0, len(network)), (0, 0)]).T.astype(int))
-        player.s_out.connect(network.inp)
-        recorders = [sink.RingBuffer(shape=layer.shape, buffer=steps) for layer in network.layers]
-        for layer, recorder in zip(network.layers, recorders, strict=True):
-            layer.out.connect(recorder.a_in)
-        network.run(RunSteps(steps), Loihi2SimCfg(select_tag="fixed_pt"))
-        recorded = [recorder.data.get().T != 0 for recorder in recorders]
-        rasters.append([raster[i + 1 :][: len(rows)] for i, raster in enumerate(recorded)])
-        network.stop()
-    return {"rasters": rasters}
+    # lava-dl loads recurrent layers, but registers no model of them for the CPU.
+    recurrent = implements(proc=process.RecurrentDense, protocol=LoihiProtocol)(
+        type("Recurrent", (models.AbstractPyBlockModel,), {})
+    )
+    config = Loihi2SimCfg(
+        select_tag="fixed_pt", exception_proc_model_map={process.RecurrentDense: recurrent}
+    )
+    network = netx.hdf5.Network(path, **options)
+    first, last = network.in_layer, network.out_layer.neuron
+    rows = rows.reshape(len(rows), *network.inp.shape).astype(int)
+    is_input = isinstance(first, process.Input)
+    is_biased = is_input and hasattr(first.neuron, "bias_mant")
+    if is_biased:
+        first.neuron.bias_mant.init = rows[0]
+    else:
+        player = source.RingBuffer(data=np.moveaxis(rows, 0, -1))
+        player.s_out.connect(first.neuron.a_in if is_input else network.inp)
+    recorders = [sink.RingBuffer(shape=layer.shape, buffer=len(rows)) for layer in network.layers]
+    for layer, recorder in zip(network.layers, recorders, strict=True):
+        layer.out.connect(recorder.a_in)
+    voltages, seconds = [], 0.0
+    for step, row in enumerate(rows):
+        if is_biased and step:
+            first.neuron.bias_mant.set(row)
+        start = time.perf_counter()
+        network.run(RunSteps(1), config)
+        seconds += (time.perf_counter() - start) * bool(step)
+        if hasattr(last, "v"):
+            voltages.append(last.v.get())
+    rasters = [np.moveaxis(recorder.data.get(), -1, 0).astype(np.int32) for recorder in recorders]
+    network.stop()
+    return {"rasters": rasters, "voltages": np.array(voltages, np.int32), "seconds": seconds}
 
 
 def run_snntorch(paths: list[str], inputs: list[State]) -> State:
