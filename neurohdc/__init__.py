@@ -26,7 +26,7 @@ _HOMES = {
     "Stream": "models.stream",
     "StyleModel": "models.style",
     "Trip": "data.trip",
-    "Workers": "cluster",
+    "Workers": "parallel",
     "evaluate": "evaluation.scoring",
     "export": "models.export",
     "predict": "models.fleet",

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..errors import InputError
+from ..parallel import batched
 from ..series.windows import Windows
 from ..storage import State
 from .conditioning import Feature, condition, needed_channels
@@ -57,12 +58,17 @@ class Framing:
     """Which features are computed at which rate, and the window and hop in seconds.
 
     A trip that is a single case, as in a ``.ts`` file, is one window whatever its length.
+
+    With ``segments``, shorter and faster recordings are taken too: the windows are spread evenly
+    over each stretch, about a hop apart, and a shorter stretch is one window if it is at least half
+    as long as the trip's longest. A model's task decides this, so it is not stored.
     """
 
     features: tuple[Feature, ...]
     rate: float
     window: float
     hop: float
+    segments: bool = False
 
     def __post_init__(self) -> None:
         if not (self.features and self.rate > 0):
@@ -74,6 +80,11 @@ class Framing:
                 )
 
     @property
+    def channels(self) -> list[str]:
+        """Those that the features read."""
+        return needed_channels(self.features)
+
+    @property
     def window_samples(self) -> int:
         return max(round(self.window * self.rate), 1)
 
@@ -83,6 +94,8 @@ class Framing:
 
     def spans(self, trip: Trip) -> np.ndarray:
         """The first sample of each window, and the one after its last. None crosses a gap."""
+        if self.segments:
+            return self._segment_spans(trip.stretches)
         if not np.isclose(trip.rate, self.rate):
             raise InputError(
                 f"{trip.name}: is sampled at {trip.rate:g} Hz, but the model needs {self.rate:g} Hz"
@@ -98,10 +111,23 @@ class Framing:
         starts = [np.arange(a, b - length + 1, self.hop_samples) for a, b in pairwise(bounds)]
         return np.concatenate(starts)[:, None] + [0, length]
 
+    def _segment_spans(self, bounds: np.ndarray) -> np.ndarray:
+        shortest = min(self.window_samples, np.diff(bounds).max()) / 2
+        spans = []
+        for start, stop in pairwise(bounds):
+            length = min(self.window_samples, stop - start)
+            if length >= shortest:
+                count = round((stop - start - length) / self.hop_samples) + 1
+                starts = np.linspace(start, stop - length, count, dtype=int)
+                spans.append(starts[:, None] + [0, length])
+        return np.concatenate(spans)
+
     def cut(self, trips: Sequence[Trip]) -> TripWindows:
         """Condition ``trips`` and lay the windows over them."""
         if not trips:
             raise InputError("there are no trips")
+        if self.segments:
+            trips = [self.at_rate(trip) for trip in trips]
         samples = np.concatenate([condition(trip, self.features) for trip in trips])
         own_spans = [self.spans(trip) for trip in trips]
         offsets = np.cumsum([0] + [len(trip.time) for trip in trips])
@@ -114,52 +140,10 @@ class Framing:
         end = start + windows.lengths / self.rate
         return TripWindows(trips, windows, trip_index, start, end, labels)
 
-    def to_state(self) -> State:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: State) -> "Framing":
-        features = tuple(Feature(**feature) for feature in state["features"])
-        return cls(features, state["rate"], state["window"], state["hop"])
-
-
-@dataclass(frozen=True)
-class Segmenting(Framing):
-    """A `Framing` that takes shorter and faster recordings too."""
-
-    @property
-    def channels(self) -> list[str]:
-        return needed_channels(self.features)
-
-    def spans(self, trip: Trip) -> np.ndarray:
-        """Segments spread evenly over each stretch, about a hop apart.
-
-        A shorter stretch is one segment, if it is at least half as long as the trip's longest.
-        """
-        bounds = trip.stretches
-        shortest = min(self.window_samples, np.diff(bounds).max()) / 2
-        spans = []
-        for start, stop in pairwise(bounds):
-            length = min(self.window_samples, stop - start)
-            if length >= shortest:
-                count = round((stop - start - length) / self.hop_samples) + 1
-                spans.append(np.linspace(start, stop - length, count, dtype=int)[:, None])
-                spans[-1] = spans[-1] + [0, length]
-        return np.concatenate(spans)
-
-    def cut(self, trips: Sequence[Trip]) -> TripWindows:
-        return super().cut([self.at_rate(trip) for trip in trips])
-
     def batches(self, trips: Sequence[Trip]) -> Iterator[tuple[int, TripWindows]]:
         """`cut` a few trips at a time, so that a fleet fits in memory; with the first's index."""
-        batch: list[Trip] = []
-        samples = 0
-        for done, trip in enumerate(trips, 1):
-            batch.append(trip)
-            samples += len(trip.time)
-            if samples >= _SAMPLES_AT_ONCE or done == len(trips):
-                yield done - len(batch), self.cut(batch)
-                batch, samples = [], 0
+        for batch in batched([len(trip.time) for trip in trips], _SAMPLES_AT_ONCE):
+            yield batch.start, self.cut(trips[batch])
 
     def at_rate(self, trip: Trip) -> Trip:
         if np.isclose(trip.rate, self.rate):
@@ -178,6 +162,14 @@ class Segmenting(Framing):
         }
         changes = {"channels": channels, "sample_labels": None, "handled": None}
         return replace(trip, rate=self.rate, time=clock, **changes)  # type: ignore[arg-type]
+
+    def to_state(self) -> State:
+        return {name: value for name, value in asdict(self).items() if name != "segments"}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Framing":
+        features = tuple(Feature(**feature) for feature in state["features"])
+        return cls(features, state["rate"], state["window"], state["hop"])
 
 
 def _window_labels(trip: Trip, spans: np.ndarray) -> np.ndarray:

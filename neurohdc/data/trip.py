@@ -100,6 +100,16 @@ class Trip:
             )
         return replace(self, channels={name: self.channels[name] for name in names})
 
+    def slice(self, start: int, stop: int) -> "Trip":
+        """The samples from ``start`` up to ``stop``, on the same clock."""
+        return replace(
+            self,
+            time=self.time[start:stop],
+            channels={name: values[start:stop] for name, values in self.channels.items()},
+            sample_labels=None if self.sample_labels is None else self.sample_labels[start:stop],
+            handled=None if self.handled is None else self.handled[start:stop],
+        )
+
     @property
     def seconds(self) -> float:
         """Duration from the first sample to the end of the last, gaps included."""

@@ -2,15 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
 from ..backends import Backend, Progress, get_backend, no_progress
-from ..data.framing import Segmenting
+from ..data.framing import Framing
 from ..data.trip import Trip
 from ..models.model_file import load_model_file, save_model_file
 from ..network.network import SpikingNetwork
@@ -44,7 +43,7 @@ class DnaModel:
     """All that embedding and detection need. `DnaRecipe` trains one."""
 
     kind: str
-    framing: Segmenting
+    framing: Framing
     embedder: Embedder
     background: Background
     synthetic: bool
@@ -113,5 +112,5 @@ class DnaModel:
             embedder = CnnLstmEmbedder.from_state(state["cnn_lstm"])
         stored = state["background"]
         background = Background(Mixture(**stored["mixture"]), stored["cohort"])
-        framing = cast(Segmenting, Segmenting.from_state(state["framing"]))
+        framing = replace(Framing.from_state(state["framing"]), segments=True)
         return cls(state["kind"], framing, embedder, background, state["synthetic"])

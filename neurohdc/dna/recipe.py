@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..backends import Progress, no_progress
-from ..data.framing import Segmenting
+from ..data.framing import Framing
 from ..data.trip import Trip
 from ..errors import InputError
 from ..estimators.settings import check_choice, check_counts, check_positive
@@ -70,15 +70,15 @@ class DnaRecipe:
         trips = without_parked(trips)
         return self.fit(self.framing(trips), trips, progress)
 
-    def framing(self, trips: Sequence[Trip]) -> Segmenting:
+    def framing(self, trips: Sequence[Trip]) -> Framing:
         """The features and the rate for these trips."""
         inputs = Inputs.of(trips, self.cutoff, self.every_channel)
         features = inputs.filter_bank() if self.kind == "spiking" else inputs.plain()
         hop = max(HOP_SECONDS, 1 / inputs.rate)
-        return Segmenting(features, inputs.rate, max(SEGMENT_SECONDS, hop), hop)
+        return Framing(features, inputs.rate, max(SEGMENT_SECONDS, hop), hop, segments=True)
 
     def fit(
-        self, framing: Segmenting, trips: Sequence[Trip], progress: Progress = no_progress
+        self, framing: Framing, trips: Sequence[Trip], progress: Progress = no_progress
     ) -> DnaModel:
         fleet = Fleet(trips, number_drivers(trips, least=2)[1], framing)
         rng = np.random.default_rng(self.seed)

@@ -7,7 +7,7 @@ from ..backends import get_backend
 from ..data.trip import Trip
 from ..dna.detectors.detection import RULES
 from ..dna.profile import DRIVER, PASSENGER, Profile
-from ..models.predict import Failure, Judge
+from ..models.predict import Failure, TripPredictor
 from ..models.style import StyleModel
 from ..storage import State
 
@@ -28,7 +28,7 @@ def summarise_user(
         if role not in (DRIVER, PASSENGER)
     ]
     windows, results = Counter[str](), []
-    outcomes = Judge(style, get_backend())(driven, [""] * len(driven))
+    outcomes = TripPredictor(style, get_backend())(driven, [""] * len(driven))
     for trip, outcome in zip(driven, outcomes, strict=True):
         if isinstance(outcome, Failure):
             undecided.append({"trip": trip.name, "reason": outcome.error})

@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_support
 
 from ..backends import Backend, Progress, get_backend, no_progress
-from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
@@ -129,7 +128,7 @@ class Evaluation:
             "trips": len(right) or None,
             "windows": len(truth),
             "window": first.model.framing.window,
-            "channels": needed_channels(first.model.framing.features),
+            "channels": first.model.framing.channels,
             "split": self.split,
             "notes": list(self.notes),
             "kind": first.model.kind,
@@ -255,7 +254,7 @@ def score_fold(
         graph = model.classifier.graph(target or backend.targets[0])
         activity = count_activity(graph, model.classifier.encode(test.windows)[0])
     seconds = len(test.windows.trimmed().samples) / framing.rate
-    judged = model.domain.reasons(test) == "" if model.domain else prediction.judged
+    judged = model.limits.reasons(test) == "" if model.limits else prediction.judged
     return FoldResult(fold.name, model, prediction, activity, seconds, judged)
 
 

@@ -54,7 +54,7 @@ class _Statistics(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Domain:
+class AbstentionLimits:
     """The limits within which a model gives a label. Every training window is within them.
 
     Attributes
@@ -88,12 +88,12 @@ class Domain:
 
     @property
     def channels(self) -> list[str]:
-        return needed_channels(self.framing.features)
+        return self.framing.channels
 
     @classmethod
-    def fit(cls, framing: Framing, cut: TripWindows) -> "Domain":
+    def fit(cls, framing: Framing, cut: TripWindows) -> "AbstentionLimits":
         seen = _Statistics.of(_summarise_trips(framing, cut), len(framing.features))
-        channels = needed_channels(framing.features)
+        channels = framing.channels
         trips = [cut.trips[index] for index in np.unique(cut.trip)]
         rate = min(framing.rate, *(trip.recorded_rate or trip.rate for trip in trips))
         separate_windows = cut.windows.covered.sum() / cut.windows.lengths.mean()
@@ -191,7 +191,7 @@ def required_channels(framing: Framing) -> list[str]:
 
 
 def _summarise_trips(framing: Framing, cut: TripWindows) -> np.ndarray:
-    channels, n_features = needed_channels(framing.features), len(framing.features)
+    channels, n_features = framing.channels, len(framing.features)
     summary = np.empty((len(cut), _STATISTICS, n_features + len(channels) + 1))
     for trip, own, first in _by_trip(cut):
         signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)

@@ -12,16 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from ..backends import Backend, Progress, get_backend, no_progress
-from ..cluster import Workers
 from ..data.notes import Note
 from ..data.options import ReadOptions
 from ..data.reading import Paths, read_trips, search_paths, survey
 from ..data.summary import Skipped
 from ..data.trip import Trip
 from ..errors import InputError, NeurohdcError
-from ..parallel import worker_count
+from ..parallel import Workers, batched, worker_count
 from ..storage import State, files_under
-from .predict import Failure, Judge, TripResult
+from .predict import Failure, TripPredictor, TripResult
 from .pretrained import SENSORS, pretrained
 from .records import Records
 from .style import Decision, StyleModel
@@ -64,7 +63,7 @@ def predict(
     trips = items if are_trips else read_trips(items, **{"keep_repeats": True, **options})
     results = Results()
     results.skipped = getattr(data if are_trips else trips, "skipped", ())
-    for outcome in _judge(model, backend, target, abstain)(trips, [""] * len(trips)):
+    for outcome in _predictor(model, backend, target, abstain)(trips, [""] * len(trips)):
         if isinstance(outcome, Failure):
             raise InputError(outcome.error)
         results.append(outcome)
@@ -98,14 +97,14 @@ def predict_fleet(
     on_skip
         Called for each file that is not a recording.
     """
-    workers, judge = workers or Workers(), _judge(model, backend, target, abstain)
+    workers, predictor = workers or Workers(), _predictor(model, backend, target, abstain)
     settings = asdict(ReadOptions(**options))
     found, others = search_paths(paths)
     for other in others:
         on_skip(other)
     recordings = [path.absolute() if workers.scheduler else path for path in found]
     records = Records(keep) if keep is not None else None
-    shared = _shared_key(judge, settings) if records else {}
+    shared = _shared_key(predictor, settings) if records else {}
     stamps, sizes = zip(*map(_stamp, recordings), strict=True) if recordings else ((), ())
 
     def key(index: int) -> State:
@@ -116,10 +115,10 @@ def predict_fleet(
         return [recordings[index] for index in indices], max(detailed - indices[0], 0)
 
     missing = [i for i in range(len(recordings)) if not (records and records.find(key(i)))]
-    batches = list(_batches(missing, sizes, detailed, workers))
+    batches = _batches(missing, sizes, detailed, workers)
     # With one batch, the steps of the run say more than the count of recordings.
     inner = progress if len(batches) == 1 and workers.is_this_process else no_progress
-    work = partial(_predict_batch, judge, options, inner)
+    work = partial(_predict_batch, predictor, options, inner)
     fresh = chain.from_iterable(workers.map(work, map(task, batches)))
     to_do, names = set(missing), Counter[str]()
     for index, path in enumerate(recordings):
@@ -147,21 +146,21 @@ def require_a_result(outcomes: Iterator[TripResult | Failure]) -> Iterator[TripR
     raise InputError(failures[0].error + others if failures else "there are no trips")
 
 
-def _judge(
+def _predictor(
     model: StyleModel | str | Path | None, backend: str | Backend, target: str | None, abstain: bool
-) -> Judge:
+) -> TripPredictor:
     loaded = StyleModel.load(model) if isinstance(model, str | Path) else model
-    return Judge(loaded, get_backend(backend), target, abstain)
+    return TripPredictor(loaded, get_backend(backend), target, abstain)
 
 
-def _shared_key(judge: Judge, settings: State) -> State:
-    models = [judge.model] if judge.model else map(pretrained, SENSORS)
+def _shared_key(predictor: TripPredictor, settings: State) -> State:
+    models = [predictor.model] if predictor.model else map(pretrained, SENSORS)
     return {
         "models": [model.digest() for model in models],
-        "backend": [judge.backend.name, repr(getattr(judge.backend, "hardware", None))],
+        "backend": [predictor.backend.name, repr(getattr(predictor.backend, "hardware", None))],
         "layout": _RECORD_LAYOUT,
-        "target": judge.target,
-        "abstain": judge.abstain,
+        "target": predictor.target,
+        "abstain": predictor.abstain,
         "options": settings,
     }
 
@@ -183,32 +182,24 @@ def _stamp(recording: Path) -> tuple[str, int]:
 
 def _batches(
     indices: list[int], sizes: Sequence[int], detailed: int, workers: Workers
-) -> Iterator[list[int]]:
+) -> list[list[int]]:
     """Small recordings share a task. Those that a report draws go alone."""
     count = _ASSUMED_CLUSTER_WORKERS if workers.scheduler else worker_count(workers.jobs)
     even_share = len(indices) // (count * _TASKS_FOR_EACH_WORKER)
     most = _MOST_IN_A_TASK if workers.is_this_process else min(even_share, _MOST_IN_A_TASK)
-    batch: list[int] = []
-    size = 0
-    for index in indices:
-        batch.append(index)
-        size += sizes[index]
-        if len(batch) >= most or size >= _BYTES_IN_A_TASK or index < detailed:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    weights = [_BYTES_IN_A_TASK if index < detailed else sizes[index] for index in indices]
+    return [indices[batch] for batch in batched(weights, _BYTES_IN_A_TASK, most)]
 
 
 def _predict_batch(
-    judge: Judge, options: State, progress: Progress, task: tuple[list[Path], int]
+    predictor: TripPredictor, options: State, progress: Progress, task: tuple[list[Path], int]
 ) -> list[State]:
     """For each recording its ``outcomes``, messages on what is ``unread``, and the ``skipped``."""
     paths, detailed = task
     read = [_read(path, options) for path in paths]
     trips = [trip for own, _ in read for trip in own]
     sources = [str(path) for path, (own, _) in zip(paths, read, strict=True) for _ in own]
-    outcomes = iter(judge(trips, sources, detailed, progress))
+    outcomes = iter(predictor(trips, sources, detailed, progress))
     return [{"outcomes": [_stored(next(outcomes)) for _ in own], **rest} for own, rest in read]
 
 

@@ -1,15 +1,15 @@
 """What a model says about whole trips, as plain data that is small enough to send and to keep."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..backends import Backend, Progress, no_progress
-from ..data.conditioning import needed_channels
 from ..data.trip import Trip
 from ..errors import InputError
+from ..parallel import batched
 from ..storage import State
 from .abstention import UNKNOWN
 from .pretrained import pretrained_for, why_unsuited
@@ -86,7 +86,7 @@ class TripResult:
 
 
 @dataclass(frozen=True)
-class Judge:
+class TripPredictor:
     """Runs a model over trips. With no ``model``, each gets the packaged one that suits it."""
 
     model: StyleModel | None
@@ -133,7 +133,10 @@ class Judge:
                 runnable.setdefault(model, []).append(index)
 
         for model, indices in runnable.items():
-            for run in _runs(trips, indices):
+            # Many trips share a run, since a vendor's backend is slow to start.
+            sizes = [len(trips[index].time) for index in indices]
+            for batch in batched(sizes, _SAMPLES_IN_A_RUN, _TRIPS_IN_A_RUN):
+                run = indices[batch]
                 some = [trips[index] for index in run]
                 prediction = model.predict(some, self.backend, self.target, progress, self.abstain)
                 for own, label in prediction.trip_labels.items():
@@ -145,7 +148,7 @@ class Judge:
 def _refusal(model: StyleModel, trip: Trip) -> str:
     """The message with which the model would refuse this trip, or ""."""
     try:
-        if not set(needed_channels(model.framing.features)) <= set(trip.channels):
+        if not set(model.framing.channels) <= set(trip.channels):
             model.framing.cut([trip])
         model.framing.spans(trip)
     except InputError as error:
@@ -160,18 +163,6 @@ def _located(message: str, trip: Trip, source: str) -> str:
     if trip.name in source:
         return f"{source}: {message.removeprefix(f'{trip.name}: ')}"
     return f"{source}: trip {message}"
-
-
-def _runs(trips: Sequence[Trip], indices: list[int]) -> Iterator[list[int]]:
-    """Many trips share a run, since a vendor's backend is slow to start, but not without limit."""
-    run: list[int] = []
-    samples = 0
-    for index in indices:
-        run.append(index)
-        samples += len(trips[index].time)
-        if samples >= _SAMPLES_IN_A_RUN or len(run) == _TRIPS_IN_A_RUN or index == indices[-1]:
-            yield run
-            run, samples = [], 0
 
 
 def _verdict(prediction: Prediction, trip: int, label: str) -> State:
@@ -205,7 +196,7 @@ def _evidence(model: StyleModel, prediction: Prediction, trip: int) -> State:
 
 def _signals(trip: Trip, model: StyleModel) -> State:
     """The lowest and highest value of each channel in equal spans of time; None for no value."""
-    used = [name for name in needed_channels(model.framing.features) if name in trip.channels]
+    used = [name for name in model.framing.channels if name in trip.channels]
     points = min(_DRAWN_POINTS, round(trip.seconds * trip.rate))
     edges = trip.time[0] + trip.seconds * np.arange(points + 1) / points
     rows = np.searchsorted(trip.time, edges - 0.5 / trip.rate)

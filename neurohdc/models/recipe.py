@@ -14,7 +14,7 @@ from ..data.trip import CHANNEL_UNITS, Trip
 from ..errors import InputError
 from ..estimators.settings import check_few_classes
 from ..network.attribution import UsualRates, is_traceable
-from .abstention import Domain
+from .abstention import AbstentionLimits
 from .kinds import KINDS
 from .style import StyleModel, as_trips
 
@@ -108,7 +108,7 @@ class Recipe:
             classes=tuple(estimator.classes_.tolist()),
             classifier=network or estimator,
             synthetic=any(trip.synthetic for trip in cut.trips),
-            domain=Domain.fit(framing, cut),
+            limits=AbstentionLimits.fit(framing, cut),
             usual_rates=usual,
         )
 

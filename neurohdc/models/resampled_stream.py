@@ -31,7 +31,7 @@ class ResampledStream:
         self._stream = Stream(model, target, abstain)
         self.channels = self._stream.channels
         self._rate = model.framing.rate
-        self._slowest = model.domain.rate if model.domain else self._rate / 2
+        self._slowest = model.limits.rate if model.limits else self._rate / 2
         self._memory = max(_MEMORY_TICKS, _MEMORY_SECONDS * self._rate)
         # Times are held in ticks, on the clock that the table reader would give them.
         self._ticks: list[float] = []

@@ -56,7 +56,7 @@ class Stream:
         """What a sample holds, in order."""
         graph = model.network.graph(target or "loihi2")
         self._simulation = Simulation(graph)
-        self._domain = model.domain if abstain else None
+        self._limits = model.limits if abstain else None
 
         self._rate, self._n_features = framing.rate, len(framing.features)
         self._window, self._hop = framing.window_samples, framing.hop_samples
@@ -165,9 +165,9 @@ class Stream:
 
     def _decide(self, start: float, spikes: np.ndarray, steps: int) -> Decision:
         reason = ""
-        if self._domain is not None:
+        if self._limits is not None:
             span = np.array([[self._filled - steps, self._filled]])
-            reason = self._domain.judge(summarise(self._recent, span))[0]
+            reason = self._limits.judge(summarise(self._recent, span))[0]
         chances = softmax(self.model.network.readout(spikes[None], np.array([steps])))[0].tolist()
         return Decision.of(start, start + steps / self._rate, self.model.classes, chances, reason)
 

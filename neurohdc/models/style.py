@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..network.attribution import UsualRates, is_traceable, trace
 from ..network.network import SpikingNetwork, softmax
 from ..storage import State
-from .abstention import UNKNOWN, Domain
+from .abstention import UNKNOWN, AbstentionLimits
 from .model_file import load_model_file, save_model_file
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ class StyleModel:
     classifier: "SpikingNetwork | WindowClassifier"
     synthetic: bool
     """Whether it was trained on synthetic driving."""
-    domain: Domain | None = None
+    limits: AbstentionLimits | None = None
     """Outside it, the model abstains."""
     usual_rates: UsualRates | None = None
     """What `evidence` is measured from."""
@@ -172,9 +172,9 @@ class StyleModel:
         """Decide on every window of ``trips``. Those unlike the training data are "unknown"."""
         cut = self.framing.cut(as_trips(trips))
         prediction = self.predict_windows(cut, backend, target, progress)
-        if not abstain or self.domain is None:
+        if not abstain or self.limits is None:
             return prediction
-        return replace(prediction, reasons=self.domain.reasons(prediction.cut))
+        return replace(prediction, reasons=self.limits.reasons(prediction.cut))
 
     def predict_windows(
         self,
@@ -221,7 +221,7 @@ class StyleModel:
             "classes": self.classes,
             "synthetic": self.synthetic,
             part: self.classifier.to_state(),
-            "domain": self.domain and self.domain.to_state(),
+            "domain": self.limits and self.limits.to_state(),
             "usual_rates": self.usual_rates and asdict(self.usual_rates),
             "name": self.name,
             "licence": self.licence,
@@ -242,14 +242,14 @@ class StyleModel:
 
             classifier = WindowClassifier.from_state(state["estimator"])
         framing = Framing.from_state(state["framing"])
-        domain, usual_rates = state.get("domain"), state.get("usual_rates")
+        limits, usual_rates = state.get("domain"), state.get("usual_rates")
         return cls(
             kind=state["kind"],
             framing=framing,
             classes=tuple(state["classes"]),
             classifier=classifier,
             synthetic=state["synthetic"],
-            domain=domain and Domain(framing, **domain),
+            limits=limits and AbstentionLimits(framing, **limits),
             usual_rates=usual_rates and UsualRates(**usual_rates),
             name=state.get("name"),
             licence=state.get("licence"),

@@ -9,7 +9,7 @@ from support.phones import LATITUDE, WRITERS, phone_on
 from support.trips import only_rows, with_channels
 
 from neurohdc.backends import get_backend
-from neurohdc.models.predict import Judge
+from neurohdc.models.predict import TripPredictor
 from neurohdc.report.figures import class_colours
 from neurohdc.report.trip_tables import segments
 from neurohdc.report.trips import trip_figure
@@ -46,7 +46,9 @@ def test_users_text_stays_text(trips, model, tmp_path):
 
 def test_the_picture_shows_styles_abstentions_and_gaps_where_they_are(trips, model):
     trip = with_channels(trips[0], speed=lambda speed: speed * (trips[0].time < 70))
-    (result,) = Judge(model, get_backend())([only_rows(trip, abs(trip.time - 75) > 4.95)], [""], 1)
+    (result,) = TripPredictor(model, get_backend())(
+        [only_rows(trip, abs(trip.time - 75) > 4.95)], [""], 1
+    )
     judged, parked = segments(result)
     assert (judged.start, judged.end, parked.start, parked.end) == (0, 70, 80, 150)
 

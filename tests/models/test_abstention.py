@@ -6,7 +6,7 @@ from support.trips import with_channels
 
 from neurohdc import Recipe, StyleModel, Trip, pretrained, read_trips
 from neurohdc.evaluation.splits import make_folds
-from neurohdc.models.abstention import Domain
+from neurohdc.models.abstention import AbstentionLimits
 from neurohdc.storage import load_state, save_state
 
 
@@ -69,24 +69,27 @@ def test_unseen_uah_drivers_keep_their_windows(uah_trips, sensors):
     framing = Recipe(sensors=sensors).framing(uah_trips)
     cut = framing.cut(uah_trips)
     for fold in make_folds(cut, "driver"):
-        assert np.mean(Domain.fit(framing, cut[fold.train]).reasons(cut[fold.test]) == "") > 0.9
+        assert (
+            np.mean(AbstentionLimits.fit(framing, cut[fold.train]).reasons(cut[fold.test]) == "")
+            > 0.9
+        )
 
 
 def test_the_limits_come_from_the_training_windows_alone(model, trips):
     wild = with_channels(trips[-1], speed=lambda v: 9 * v, lateral=lambda a: 99 * a)
     cut = model.framing.cut([*trips, wild])
-    domain = Domain.fit(model.framing, cut[cut.trip < len(trips)])
-    np.testing.assert_equal(domain.to_state(), model.domain.to_state())
+    limits = AbstentionLimits.fit(model.framing, cut[cut.trip < len(trips)])
+    np.testing.assert_equal(limits.to_state(), model.limits.to_state())
 
 
 @pytest.mark.parametrize("name", ["BasicMotions", "JapaneseVowels", "RacketSports"])
 def test_cases_like_the_training_cases_are_judged(real_data, name):
     train, test = (read_trips(real_data / "uea" / f"{name}_{s}.ts") for s in ("TRAIN", "TEST"))
     framing = Recipe().framing(train)
-    domain = Domain.fit(framing, framing.cut(train))
-    assert set(domain.reasons(framing.cut(test))) == {""}
+    limits = AbstentionLimits.fit(framing, framing.cut(train))
+    assert set(limits.reasons(framing.cut(test))) == {""}
     huge = with_channels(test[0], **dict.fromkeys(test[0].channels, lambda x: 1000 * x))
-    assert domain.reasons(framing.cut([huge]))[0].startswith("unlike the training data")
+    assert limits.reasons(framing.cut([huge]))[0].startswith("unlike the training data")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -102,7 +105,7 @@ def test_no_training_window_of_a_table_is_refused(seed):
     trip = Trip("pump", 1.0, np.arange(rows, dtype=float), channels, handled=rng.random(rows) < 0.5)
     framing = Recipe(window=10).framing([trip])
     cut = framing.cut([trip])
-    assert set(Domain.fit(framing, cut).reasons(cut)) == {""}
+    assert set(AbstentionLimits.fit(framing, cut).reasons(cut)) == {""}
 
 
 def test_the_limits_survive_the_file_and_are_few(model, model_path, trips):
@@ -111,7 +114,7 @@ def test_the_limits_survive_the_file_and_are_few(model, model_path, trips):
     assert reasons.tolist() == model.predict(slow).reasons.tolist()
     assert "" in reasons
     assert len(set(reasons)) > 1
-    assert sum(map(np.size, model.domain.to_state().values())) < 6 * len(model.framing.features)
+    assert sum(map(np.size, model.limits.to_state().values())) < 6 * len(model.framing.features)
 
 
 def test_limits_that_do_not_fit_the_model_are_damage(model_path, tmp_path):

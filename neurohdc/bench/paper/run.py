@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from ...backends import Progress, no_progress
-from ...cluster import Workers
 from ...data.trip import Trip
 from ...errors import InputError, MissingExtraError
 from ...models.records import Records, machine, trips_digest
+from ...parallel import Workers
 from ...storage import State
 from .plan import Cell, Preset, plan
 from .published import ROADS

@@ -15,8 +15,8 @@ from ..output import json_option, origin, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from ...backends import Backend
-    from ...cluster import Workers
     from ...models.recipe import Recipe
+    from ...parallel import Workers
 
 
 @click.command("evaluate")

@@ -18,8 +18,8 @@ from ..terminal import one_line
 
 if TYPE_CHECKING:
     from ...backends import Backend
-    from ...cluster import Workers
     from ...models.style import StyleModel
+    from ...parallel import Workers
 
 
 @click.command("predict")

@@ -56,7 +56,6 @@ def command(
     For a kind that NengoDL trains, also print F1 after each stage of the conversion to spikes.
     Exits with 1 if a vendor's simulator then differs from the fast backend.
     """
-    from ...data.conditioning import needed_channels
     from ...estimators.nengo_dl.conversion import ConvertedClassifier
     from ...evaluation.splits import count_once, held_out_fold
     from ...models.recipe import labelled_windows
@@ -89,7 +88,7 @@ def command(
         "trips": len(trips),
         "synthetic": model.synthetic,
         "layers": layers,
-        "channels": needed_channels(framing.features),
+        "channels": framing.channels,
         "notes": notes,
         **data.facts(),
     }

@@ -30,13 +30,12 @@ _PLACE_OPTIONS = (
 
 def load_spiking(path: Path) -> Any:
     """A `SpikingModel` that cuts trips as the commands of its own task do."""
-    from ...data.framing import Segmenting
     from ...models.model_file import SpikingModel
 
     model = SpikingModel.load(path)
     if model.classes:
         return model
-    return replace(model, framing=Segmenting.from_state(model.framing.to_state()))
+    return replace(model, framing=replace(model.framing, segments=True))
 
 
 def _hardware(**fields: Any) -> Any:

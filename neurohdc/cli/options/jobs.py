@@ -9,7 +9,7 @@ from .common import bundle_options
 
 
 def _workers(jobs: int, scheduler: str | None) -> Any:
-    from ...cluster import Workers
+    from ...parallel import Workers
 
     return Workers(jobs, scheduler)
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from ...backends import Backend
-from ...data.framing import Segmenting
+from ...data.framing import Framing
 from ...data.trip import Trip
 from ...series.windows import Windows
 from ...storage import State
@@ -32,7 +32,7 @@ class Fleet:
 
     trips: Sequence[Trip]
     driver: np.ndarray
-    framing: Segmenting
+    framing: Framing
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...data.framing import Segmenting
+from ...data.framing import Framing
 from ...data.trip import Trip
 from ...dna.embedders.cnn_lstm import CnnLstmEmbedder
 from ...dna.embedders.spiking import SpikingEmbedder
@@ -18,7 +18,7 @@ _TRIPS_TO_COUNT = 12
 
 
 def train_and_count(
-    recipe: DnaRecipe, framing: Segmenting, training: Sequence[Trip], unseen: Sequence[Trip]
+    recipe: DnaRecipe, framing: Framing, training: Sequence[Trip], unseen: Sequence[Trip]
 ) -> tuple[DnaModel, State]:
     """A model, the CPU time that training took, and its operations on some ``unseen`` trips."""
     started = time.process_time()
@@ -50,7 +50,7 @@ def operations_per_segment(model: DnaModel, trips: Sequence[Trip]) -> float:
     return each_step * framing.window_samples
 
 
-def describe_run(recipe: DnaRecipe, framing: Segmenting, costs: Sequence[State]) -> State:
+def describe_run(recipe: DnaRecipe, framing: Framing, costs: Sequence[State]) -> State:
     """What both tasks say about the embedder. Medians leave out the first fold's start-up."""
     typical = {
         key: float(np.median([fold[key] for fold in costs]))

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...backends import Progress, no_progress
-from ...data.framing import Segmenting
+from ...data.framing import Framing
 from ...data.trip import Trip
 from ...dna.detectors.likeness import directions, unit
 from ...dna.recipe import DnaRecipe, number_drivers
@@ -122,7 +122,7 @@ def _parts(trip: Trip) -> list[Trip]:
 
 
 def _run_fold(
-    trips: Sequence[Trip], recipe: DnaRecipe, framing: Segmenting, held_out: np.ndarray
+    trips: Sequence[Trip], recipe: DnaRecipe, framing: Framing, held_out: np.ndarray
 ) -> IdentifyFold:
     names, driver = number_drivers(trips, least=2)
     kept = np.setdiff1d(np.arange(len(trips)), held_out)

@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from ...backends import Progress, no_progress
-from ...data.framing import Segmenting
+from ...data.framing import Framing
 from ...data.trip import Trip
 from ...dna.detectors.detection import FEWEST_TRIPS, RULES, Background, Detector, margins
 from ...dna.model import LEAST_DRIVING_SECONDS
@@ -154,7 +154,7 @@ def _held_out(drivers: int, rng: np.random.Generator) -> list[np.ndarray]:
 def _run_fold(
     trips: Sequence[Trip],
     recipe: DnaRecipe,
-    framing: Segmenting,
+    framing: Framing,
     histories: dict[str, float],
     is_unseen: np.ndarray,
 ) -> PassengerFold:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...data.conditioning import condition, needed_channels
+from ...data.conditioning import condition
 from ...data.trip import Trip
 from ...errors import InputError
 from ..abstention import HANDLED, required_channels
@@ -44,7 +44,7 @@ def pretrained(sensors: str = "phone") -> StyleModel:
 def pretrained_for_channels(channels: Collection[str]) -> StyleModel:
     """The best model that needs no other channel, or else the one that needs the fewest."""
     models = [pretrained(sensors) for sensors in SENSORS]
-    fitting = (m for m in models if set(needed_channels(m.framing.features)) <= set(channels))
+    fitting = (m for m in models if set(m.framing.channels) <= set(channels))
     return next(fitting, models[-1])
 
 
@@ -57,11 +57,11 @@ def pretrained_for(trip: Trip) -> StyleModel:
 
 def why_unsuited(model: StyleModel, trip: Trip) -> str:
     """Why a packaged model cannot be run on this recording at all, or "" if it can."""
-    assert model.domain is not None
+    assert model.limits is not None
     causes = []
     if not np.isclose(trip.rate, model.framing.rate) and not trip.is_case:
-        causes.append(model.domain.rate_reason(trip))
-    if not set(model.domain.channels) <= set(trip.channels):
+        causes.append(model.limits.rate_reason(trip))
+    if not set(model.limits.channels) <= set(trip.channels):
         if trip.handled is not None and trip.handled.mean() > 0.5:
             causes.insert(0, HANDLED)
         try:

@@ -11,7 +11,7 @@ from ...output import json_option, origin, print_table, progress_bar
 from . import cache_option, default_cache, out_option, publish
 
 if TYPE_CHECKING:
-    from ....cluster import Workers
+    from ....parallel import Workers
 
 
 @click.command("paper")

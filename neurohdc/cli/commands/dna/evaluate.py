@@ -12,8 +12,8 @@ from ...output import json_option, print_json, print_table, progress_bar
 from ._shared import dna_recipe_options, for_channels
 
 if TYPE_CHECKING:
-    from ....cluster import Workers
     from ....dna.recipe import DnaRecipe
+    from ....parallel import Workers
 
 
 @click.command("evaluate")

@@ -5,8 +5,8 @@ import pytest
 from support.dask_cluster import local_cluster
 
 from neurohdc import cluster
-from neurohdc.cluster import Workers
 from neurohdc.errors import BackendError, InputError
+from neurohdc.parallel import Workers
 
 
 def test_work_in_this_process_is_lazy():
