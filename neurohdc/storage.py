@@ -7,6 +7,7 @@ A stored file is a NumPy ``.npz`` archive. Its member ``header`` is UTF-8 JSON,
 from __future__ import annotations
 
 import errno
+import hashlib
 import io
 import json
 import os
@@ -162,6 +163,19 @@ def write_text(path: str | Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def digest(*parts: Any) -> str:
+    """The SHA-256, in hex, of bytes as they are, and of any other part as JSON with sorted keys."""
+
+    def summary(array: np.ndarray) -> list[Any]:
+        return [array.shape, array.dtype.str, digest(array.tobytes())]
+
+    total = hashlib.sha256()
+    for part in parts:
+        is_raw = isinstance(part, bytes)
+        total.update(part if is_raw else json.dumps(part, sort_keys=True, default=summary).encode())
+    return total.hexdigest()
 
 
 def save_state(path: str | Path, format_name: str, version: int, state: State) -> None:

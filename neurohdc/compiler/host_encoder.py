@@ -1,6 +1,6 @@
 """A fitted `FHRREncoder` as plain data. Running it needs no scikit-learn."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from ..errors import InputError
 from ..hdc.series import SeriesCodebook
 from ..series.scaling import Scaling
 from ..series.windows import Windows
-from ..storage import State
 
 OUTPUTS = ("angles", "complex")
 
@@ -61,11 +60,3 @@ class HostEncoder:
         angles = len(windows) * (self.output == "angles")
         for_a_dimension = samples * for_a_sample + 4 * steps + angles
         return samples * self.n_channels + self.codebook.dim * for_a_dimension
-
-    def to_state(self) -> State:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: State) -> "HostEncoder":
-        scaling, codebook = Scaling(**state["scaling"]), SeriesCodebook(**state["codebook"])
-        return cls(scaling, codebook, state["unit_steps"], state["output"])

@@ -1,20 +1,20 @@
 """The host's share of the spiking encoder: each sample becomes one spike for each channel."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from ..data.conditioning import MAX_TIME_CONSTANT, Conditioner, Feature
 from ..errors import InputError
 from ..graph import Spikes
 from ..jit import njit
 from ..parallel import thread_map
+from ..series.filters import Filter, FilterBank
 from ..series.windows import Windows
-from ..storage import State
+from .code import CodeStream, InputCode
 
 _OUTER_EDGE_SIGMAS = 2.4
 _MOST_SAMPLES_TO_FIT = 2**16
@@ -31,7 +31,7 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class LevelCode:
+class LevelCode(InputCode):
     """Quantises each input to a level. Input i at level k is spike source ``i * levels + k``.
 
     The inputs are the channels, then each channel through each of ``bands``, then the clock.
@@ -104,6 +104,18 @@ class LevelCode:
     def n_channels(self) -> int:
         return (self.n_inputs - self.clock) // (1 + len(self.bands))
 
+    @property
+    def footprint_bytes(self) -> int:
+        return self.edges.nbytes
+
+    def operations(self, windows: Windows) -> int:
+        """A bisection for each input, and for each band two means and their difference."""
+        comparisons = self.n_inputs * (self.levels - 1).bit_length()
+        return len(windows.samples) * (comparisons + 5 * len(self.bands) * self.n_channels)
+
+    def input_names(self, channels: Sequence[str]) -> list[str]:
+        return [*channels] * (1 + len(self.bands)) + ["time"] * self.clock
+
     def encode(self, windows: Windows) -> tuple[Spikes, np.ndarray]:
         """The input spikes, one row for each sample, and the rows that each case covers."""
         if self.bands or self.clock:
@@ -113,7 +125,7 @@ class LevelCode:
         else:
             sources = self.sources(windows.samples)
         offsets = np.arange(len(sources) + 1) * self.n_inputs
-        spikes = Spikes(self.n_inputs * self.levels, offsets, sources.ravel(), windows.episodes)
+        spikes = Spikes(self.n_sources, offsets, sources.ravel(), windows.episodes)
         return spikes, windows.spans
 
     def sources(self, inputs: np.ndarray) -> np.ndarray:
@@ -122,16 +134,8 @@ class LevelCode:
             raise InputError(f"expected {self.n_inputs} inputs, not {inputs.shape[1]}")
         return _quantise(inputs, self.edges)
 
-    def inputs(self) -> "Inputs":
-        """Fresh filters that give `sources` its inputs, for a series that arrives in pieces."""
-        return Inputs(self.n_channels, self.bands, self.clock)
-
-    def to_state(self) -> State:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: State) -> "LevelCode":
-        return cls(**state)
+    def stream(self) -> CodeStream:
+        return _LevelStream(self)
 
 
 def octave_bands(length: int, most: int) -> tuple[Band, ...]:
@@ -147,22 +151,14 @@ def octave_bands(length: int, most: int) -> tuple[Band, ...]:
     )
 
 
-class Inputs:
+class _BandFilters:
     """Turns one series' samples into a level code's inputs, in blocks of any length."""
 
     def __init__(self, n_channels: int, bands: tuple[Band, ...], clock: bool) -> None:
         self._clock = clock
         self._delays = np.repeat([band.delay for band in bands], n_channels).astype(int)
-        self._filters = None
-        if bands:
-            # Cases have no clock in seconds, so any rate will do that keeps the filters legal.
-            rate = 2 * max(band.slow for band in bands) / MAX_TIME_CONSTANT
-            features = [
-                Feature(str(channel), band.fast / rate, band.slow / rate)
-                for band in bands
-                for channel in range(n_channels)
-            ]
-            self._filters = Conditioner(features, rate)
+        filters = [Filter(i, band.fast, band.slow) for band in bands for i in range(n_channels)]
+        self._filters = FilterBank(filters) if filters else None
         self.reset()
 
     def reset(self) -> None:
@@ -185,6 +181,15 @@ class Inputs:
         return np.hstack(columns)
 
 
+class _LevelStream(_BandFilters):
+    def __init__(self, code: LevelCode) -> None:
+        super().__init__(code.n_channels, code.bands, code.clock)
+        self._code = code
+
+    def push(self, sample: np.ndarray) -> np.ndarray:
+        return self._code.sources(self.process(sample))[0]
+
+
 def _input_blocks(
     windows: Windows, bands: tuple[Band, ...], clock: bool
 ) -> Iterator[tuple[int, np.ndarray]]:
@@ -192,7 +197,7 @@ def _input_blocks(
     if not (bands or clock):
         yield 0, windows.samples
         return
-    inputs = Inputs(windows.n_channels, bands, clock)
+    inputs = _BandFilters(windows.n_channels, bands, clock)
     for start, stop in pairwise(windows.episodes.tolist()):
         yield start, inputs.process(windows.samples[start:stop])
         inputs.reset()

@@ -1,6 +1,6 @@
 """The host's share of the paper's SNN: the FHRR encoder, and one LIF neuron for each dimension."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ..graph import Spikes
 from ..jit import njit
 from ..series.scaling import Scaling
 from ..series.windows import Windows
-from ..storage import State
+from .code import InputCode
 from .host_encoder import HostEncoder
 from .rate_network import leak, lif_rate
 
@@ -29,7 +29,7 @@ def input_rates(vectors: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class RateCode:
+class RateCode(InputCode):
     """Shows each case's standardised hypervector to the input neurons for ``steps`` steps.
 
     Their input is constant, so they are not stepped: each fires evenly, as often as its rate
@@ -75,18 +75,6 @@ class RateCode:
         offsets, sources = _fire_evenly(counts, self.steps)
         spikes = Spikes(self.encoder.width, offsets, sources, episodes)
         return spikes, np.column_stack([episodes[:-1], episodes[1:]])
-
-    def to_state(self) -> State:
-        return {
-            "encoder": self.encoder.to_state(),
-            "scaling": asdict(self.scaling),
-            "steps": self.steps,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> "RateCode":
-        encoder = HostEncoder.from_state(state["encoder"])
-        return cls(encoder, Scaling(**state["scaling"]), state["steps"])
 
 
 @njit(cache=True, nogil=True)

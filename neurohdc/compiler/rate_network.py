@@ -4,7 +4,7 @@ Time is in steps, and rates are in spikes for each step.
 """
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from ..graph.nodes import (
     STATE_BITS,
 )
 from ..jit import njit, vectorize
-from ..storage import State
 
 STEP_SECONDS = 0.001
 """Nengo's time step. It only sets the units in which Nengo is told rates and time constants."""
@@ -122,14 +121,6 @@ class RateNetwork:
             current_decay=current_decay,
             voltage_decay=voltage_decay,
         )
-
-    def to_state(self) -> State:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: State) -> "RateNetwork":
-        parts: State = state | {"neurons": Neurons(**state["neurons"])}
-        return cls(**parts)
 
 
 @njit(cache=True, nogil=True)

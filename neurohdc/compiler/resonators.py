@@ -8,7 +8,7 @@ sample lasts four steps of (2π - |θ|) / 4 each, which come to -|θ|. A neuron 
 works on the complex conjugate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from ..graph import Graph, ResonatorLayer, Spikes, Synapses
 from ..graph.nodes import MAX_WEIGHT, ROTATION_BITS
 from ..hdc.series import SeriesCodebook
 from ..series.windows import Windows
-from ..storage import State
 from .level_code import LevelCode
 
 STEPS_PER_SAMPLE = 4
@@ -52,21 +51,24 @@ class ResonatorBank:
     """
 
     code: LevelCode
-    layer: ResonatorLayer
+    graph: Graph = field(metadata={"key": "layer"})
     time: np.ndarray
     amplitude: int
     block: int
 
     def check_parts(self) -> None:
         """For one that was loaded."""
-        fits = self.layer.synapses.n_sources == self.code.n_inputs * self.code.levels
+        fits = self.layer.synapses.n_sources == self.code.n_sources
         in_range = 1 <= self.block <= _LONGEST_BLOCK and 1 <= self.amplitude <= MAX_WEIGHT
         if not (fits and in_range and self.time.shape == (self.layer.size,)):
             raise InputError("the parts of a resonator bank do not fit each other")
 
     @property
-    def graph(self) -> Graph:
-        return Graph("loihi2", (self.layer,))
+    def layer(self) -> ResonatorLayer:
+        (layer,) = self.graph.layers
+        if not isinstance(layer, ResonatorLayer):
+            raise InputError("a resonator bank needs a layer of resonators")
+        return layer
 
     def blocks(self, windows: Windows) -> tuple[Windows, np.ndarray]:
         """The cases cut into pieces that the bank can hold, and the case that each comes from."""
@@ -124,15 +126,6 @@ class ResonatorBank:
         determinant = np.where(a > 0, a**2 - np.abs(b) ** 2, 1)
         return (a * c - (b * c).conj()) / determinant
 
-    def to_state(self) -> State:
-        return vars(self) | {"code": self.code.to_state(), "layer": self.graph.to_state()}
-
-    @classmethod
-    def from_state(cls, state: State) -> "ResonatorBank":
-        (layer,) = Graph.from_state(state["layer"]).layers
-        parts: State = {"code": LevelCode.from_state(state["code"]), "layer": layer}
-        return cls(**state | parts)
-
 
 def compile_resonators(
     codebook: SeriesCodebook, windows: Windows, levels: int | None = None
@@ -151,7 +144,7 @@ def compile_resonators(
     cos, sin = (np.rint(2**ROTATION_BITS * part(turn)).astype(int) for part in (np.cos, np.sin))
     layer = ResonatorLayer("resonators", real, imaginary, threshold=0, cos=cos, sin=sin)
     code = LevelCode((centres[:, :-1] + centres[:, 1:]) / 2)
-    return ResonatorBank(code, layer, time, amplitude, block)
+    return ResonatorBank(code, Graph("loihi2", (layer,)), time, amplitude, block)
 
 
 def _level_centres(codebook: SeriesCodebook, samples: np.ndarray, levels: int | None) -> np.ndarray:

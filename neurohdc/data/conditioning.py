@@ -1,12 +1,13 @@
 """Causal filters that turn a trip's channels into a model's inputs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..errors import InputError
-from ..jit import njit
+from ..series.filters import Filter, FilterBank
+from ..state import UNLESS_DEFAULT
 from .notes import of_kind
 from .trip import Trip
 
@@ -16,14 +17,7 @@ MAX_TIME_CONSTANT = 30.0
 
 @dataclass(frozen=True)
 class Feature:
-    """One input of a model. With e(x, τ) an exponential mean over τ seconds, and e(x, 0) = x:
-
-    1. x is ``channel``, less the channel ``minus`` if there is one, and at most ``cap``.
-    2. Where x has no value it is ``missing``, or if that is None its last value (0 at first).
-       With a ``cutoff`` in Hz below half the rate, x then passes a 4th-order Butterworth low-pass.
-    3. y = e(x, smooth), less e(x, baseline) if there is a ``baseline``.
-    4. The feature is y, or with an ``envelope`` e(abs(y)^power, envelope)^(1/power).
-    """
+    """One input of a model: a `Filter` with channels for its columns, in seconds and in Hz."""
 
     channel: str
     smooth: float = 0.0
@@ -34,6 +28,7 @@ class Feature:
     missing: float | None = None
     cutoff: float | None = None
     power: float = 1.0
+    origin: float = field(default=0.0, metadata=UNLESS_DEFAULT)
 
     def __post_init__(self) -> None:
         if not all(0 <= tau <= MAX_TIME_CONSTANT for tau in self.time_constants):
@@ -47,6 +42,11 @@ class Feature:
     def time_constants(self) -> tuple[float, float, float]:
         return self.smooth, self.baseline, self.envelope
 
+    @property
+    def name(self) -> str:
+        """What it measures, whatever its filters."""
+        return f"{self.channel} − {self.minus}" if self.minus else self.channel
+
 
 def needed_channels(features: Sequence[Feature]) -> list[str]:
     """The channels that ``features`` read, once each."""
@@ -54,108 +54,26 @@ def needed_channels(features: Sequence[Feature]) -> list[str]:
     return list(dict.fromkeys(name for name in names if name is not None))
 
 
-class Conditioner:
-    """The running filters of one stretch. How the samples are cut into blocks does not matter."""
-
-    def __init__(self, features: Sequence[Feature], rate: float) -> None:
-        self.channels = needed_channels(features)
-        column: Mapping[str | None, int] = {name: i for i, name in enumerate(self.channels)}
-        self._columns = np.array([[column[f.channel], column.get(f.minus, -1)] for f in features]).T
-        self._constants = np.array([[f.cap, f.missing, f.power] for f in features], float).T
-        shares = np.array([feature.cutoff or rate for feature in features]) / rate
-        self._warped = np.where(shares < 0.5, np.tan(np.pi * shares), 0)
-        taus = np.array([feature.time_constants for feature in features], float).T
-        with np.errstate(divide="ignore"):
-            self._gains = np.ascontiguousarray(-np.expm1(-1 / (taus * rate)))
-        self._used = np.ascontiguousarray(taus > 0)
-        self._state = np.zeros((8, len(features)))
-        self._seen = 0
-
-    def reset(self) -> None:
-        self._state[:] = 0
-        self._seen = 0
-
-    def process_stretches(self, samples: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        """`process` each stretch between two ``bounds`` from a fresh state."""
-        stretches = []
-        for stretch in np.split(np.ascontiguousarray(samples, float), bounds[1:-1]):
-            self.reset()
-            stretches.append(self.process(stretch))
-        return np.concatenate(stretches)
-
-    def process(self, block: np.ndarray) -> np.ndarray:
-        """From float64 samples shaped (samples, `channels`) to float32 (samples, features)."""
-        out = np.empty((len(block), self._state.shape[1]), np.float32)
-        _filter(
-            block,
-            self._columns,
-            self._constants,
-            self._warped,
-            self._gains,
-            self._used,
-            self._state,
-            self._seen,
-            out,
-        )
-        self._seen += len(block)
-        return out
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _low_pass(value: float, warped: float, state: np.ndarray, index: int, first: bool) -> float:
-    """Two state-variable sections, in rows 4 to 7 of ``state``. They start at rest on ``value``."""
-    for row, damping in ((4, 2 * np.cos(np.pi / 8)), (6, 2 * np.cos(3 * np.pi / 8))):
-        slope, level = state[row, index], value if first else state[row + 1, index]
-        band = (slope + warped * (value - level)) * (1 / (1 + warped * (warped + damping)))
-        value = level + warped * band
-        state[row, index], state[row + 1, index] = 2 * band - slope, 2 * value - level
-    return value
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _raise(value: float, power: float) -> float:
-    return value if power == 1 else value * value if power == 2 else np.sqrt(value)
-
-
-@njit(cache=True, nogil=True)
-def _filter(
-    block: np.ndarray,
-    columns: np.ndarray,
-    constants: np.ndarray,
-    warped: np.ndarray,
-    gains: np.ndarray,
-    used: np.ndarray,
-    state: np.ndarray,
-    seen: int,
-    out: np.ndarray,
-) -> None:
-    last, smooth, baseline, envelope = state[0], state[1], state[2], state[3]
-    for row in range(len(block)):
-        # A filter starts as a plain mean, so that its first sample does not linger.
-        least_gain = 1 / (seen + row + 1)
-        for index in range(out.shape[1]):
-            value = block[row, columns[0, index]]
-            if columns[1, index] >= 0:
-                value -= block[row, columns[1, index]]
-            cap, missing = constants[0, index], constants[1, index]
-            if not np.isfinite(value):
-                value = last[index] if np.isnan(missing) else missing
-            elif value > cap:
-                value = cap
-            last[index] = value
-            if warped[index] > 0:
-                value = _low_pass(value, warped[index], state, index, seen + row == 0)
-            smooth[index] += max(gains[0, index], least_gain) * (value - smooth[index])
-            result = smooth[index]
-            if used[1, index]:
-                baseline[index] += max(gains[1, index], least_gain) * (value - baseline[index])
-                result -= baseline[index]
-            if used[2, index]:
-                power = constants[2, index]
-                size = _raise(abs(result), power)
-                envelope[index] += max(gains[2, index], least_gain) * (size - envelope[index])
-                result = _raise(envelope[index], 1 / power)
-            out[row, index] = result
+def filter_bank(features: Sequence[Feature], rate: float) -> FilterBank:
+    """Fresh filters for samples that hold the `needed_channels`, in that order."""
+    column: Mapping[str | None, int] = {name: i for i, name in enumerate(needed_channels(features))}
+    return FilterBank(
+        [
+            Filter(
+                column[f.channel],
+                f.smooth * rate,
+                f.baseline * rate,
+                f.envelope * rate,
+                column.get(f.minus, -1),
+                f.cap,
+                f.missing,
+                (f.cutoff or rate) / rate,
+                f.power,
+                f.origin,
+            )
+            for f in features
+        ]
+    )
 
 
 def condition(trip: Trip, features: Sequence[Feature]) -> np.ndarray:
@@ -168,5 +86,9 @@ def condition(trip: Trip, features: Sequence[Feature]) -> np.ndarray:
             f"{trip.name}: lacks the channels {', '.join(missing)}"
             + (f" ({'; '.join(causes)})" if causes else "")
         )
-    samples = np.column_stack([trip.channels[name] for name in channels])
-    return Conditioner(features, trip.rate).process_stretches(samples, trip.stretches)
+    samples = np.stack([trip.channels[name] for name in channels], axis=1, dtype=float)
+    bank, stretches = filter_bank(features, trip.rate), []
+    for stretch in np.split(samples, trip.stretches[1:-1]):
+        stretches.append(bank.process(stretch))
+        bank.reset()
+    return np.concatenate(stretches)

@@ -1,7 +1,7 @@
 """From trips to the windows that a model decides on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..parallel import batched
 from ..series.windows import Windows
-from ..storage import State
+from ..state import NOT_STORED, Storable
 from .conditioning import Feature, condition, needed_channels
 from .resample import covering_clock, longest_step, resample
 from .trip import Trip
@@ -17,6 +17,7 @@ from .trip import Trip
 MAX_WINDOW = 3600.0
 _LONGEST_DEFAULT_HOP = 10.0
 _SAMPLES_AT_ONCE = 2**19
+_MOST_SAMPLES_IN_A_WINDOW = 2**27
 _SLOWEST_SHARE_OF_RATE = 0.8
 
 
@@ -54,7 +55,7 @@ class TripWindows:
 
 
 @dataclass(frozen=True)
-class Framing:
+class Framing(Storable):
     """Which features are computed at which rate, and the window and hop in seconds.
 
     A trip that is a single case, as in a ``.ts`` file, is one window whatever its length.
@@ -68,7 +69,7 @@ class Framing:
     rate: float
     window: float
     hop: float
-    segments: bool = False
+    segments: bool = field(default=False, metadata=NOT_STORED)
 
     def __post_init__(self) -> None:
         if not (self.features and self.rate > 0):
@@ -78,6 +79,10 @@ class Framing:
                 raise InputError(
                     f"the {name} must be from {1 / self.rate:g} to {MAX_WINDOW:g} s, not {span:g}"
                 )
+
+    def check_parts(self) -> None:
+        if max(self.window_samples, self.hop_samples) > _MOST_SAMPLES_IN_A_WINDOW:
+            raise InputError(f"a window cannot be sampled at {self.rate:g} Hz")
 
     @property
     def channels(self) -> list[str]:
@@ -162,14 +167,6 @@ class Framing:
         }
         changes = {"channels": channels, "sample_labels": None, "handled": None}
         return replace(trip, rate=self.rate, time=clock, **changes)  # type: ignore[arg-type]
-
-    def to_state(self) -> State:
-        return {name: value for name, value in asdict(self).items() if name != "segments"}
-
-    @classmethod
-    def from_state(cls, state: State) -> "Framing":
-        features = tuple(Feature(**feature) for feature in state["features"])
-        return cls(features, state["rate"], state["window"], state["hop"])
 
 
 def _window_labels(trip: Trip, spans: np.ndarray) -> np.ndarray:

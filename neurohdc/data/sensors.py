@@ -1,10 +1,16 @@
 """The sensor sets: which features a model gets from a trip."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from ..errors import InputError
+from ..series.windows import far_centres
 from .conditioning import Feature
 from .trip import Trip
+
+_TRIPS_FOR_ORIGIN = 32
 
 # Slow baselines take out the tilt of the mount. Roll, pitch and yaw are left out because they
 # tell the mount and the road, and fast vibration because it tells the car.
@@ -67,6 +73,16 @@ def table_features(trips: Sequence[Trip]) -> tuple[Feature, ...]:
     For those, an estimator picks filters to suit their length.
     """
     channels = dict.fromkeys(name for trip in trips for name in trip.channels)
-    if all(trip.is_case for trip in trips):
-        return tuple(Feature(name) for name in channels)
-    return general_features(channels)
+    origins = {name: _origin(trips, name) for name in channels}
+    cases = all(trip.is_case for trip in trips)
+    features = map(Feature, channels) if cases else general_features(channels)
+    return tuple(replace(feature, origin=origins[feature.channel]) for feature in features)
+
+
+def _origin(trips: Sequence[Trip], channel: str) -> float:
+    """0, unless the channel lies so far from there that float32 would blur its changes."""
+    held = [trip.channels[channel] for trip in trips if channel in trip.channels]
+    some = (values[np.isfinite(values)] for values in held[:: len(held) // _TRIPS_FOR_ORIGIN + 1])
+    blocks = [values[None, :, None] for values in some if len(values)]
+    centres = far_centres(blocks) if blocks else None
+    return 0.0 if centres is None else float(centres[0])

@@ -1,25 +1,24 @@
-"""A trained embedder with its background population, and its file."""
+"""A trained embedder with its background population."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
 from ..backends import Backend, Progress, get_backend, no_progress
 from ..data.framing import Framing
 from ..data.trip import Trip
-from ..models.model_file import load_model_file, save_model_file
+from ..errors import InputError
+from ..models.trip_model import HOST, TripModel
 from ..network.network import SpikingNetwork
-from ..storage import State
+from ..series.windows import Windows
+from ..state import NOT_STORED, build
+from ..storage import State, digest
 from .detectors.detection import Background
-from .detectors.mixture import Mixture
-from .embedders.base import SIZE, Embedder
+from .embedders.base import SIZE
+from .embedders.cnn_lstm import CnnLstmEmbedder
 from .segments import LEAST_DRIVING_SECONDS, driving_seconds, is_parked
-
-_TASK = "dna"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +38,32 @@ class TripDna:
 
 
 @dataclass(frozen=True, eq=False)
-class DnaModel:
+class DnaModel(TripModel):
     """All that embedding and detection need. `DnaRecipe` trains one."""
+
+    task = "dna"
+    _host_key = "cnn_lstm"
 
     kind: str
     framing: Framing
-    embedder: Embedder
+    embedder: SpikingNetwork | CnnLstmEmbedder = field(metadata=NOT_STORED)
     background: Background
     synthetic: bool
-    """Whether it was trained on synthetic driving."""
+
+    def check_parts(self) -> None:
+        channels, values = self.embedder.sizes
+        self._check_channels(channels)
+        if self.background.mixture.means.shape[1] != values:
+            raise InputError(f"its background is not that of {values} values")
+
+    @property
+    def core(self) -> SpikingNetwork | CnnLstmEmbedder:
+        return self.embedder
 
     @cached_property
     def name(self) -> str:
         """The kind, and a digest of what the embedder made of its training trips."""
-        digest = hashlib.sha256(np.concatenate(self.background.cohort).tobytes())
-        return f"{self.kind}-{digest.hexdigest()[:16]}"
+        return f"{self.kind}-{digest(np.concatenate(self.background.cohort).tobytes())[:16]}"
 
     def embed(
         self,
@@ -70,7 +80,7 @@ class DnaModel:
         moving = [trip for trip, stood in zip(trips, parked, strict=True) if not stood]
         results, ran = [], get_backend(backend).name
         for first, cut in self.framing.batches(moving):
-            values, ran = self.embedder.embed(cut.windows, backend, target)
+            values, ran = self._embed(cut.windows, backend, target)
             columns = (values.astype(np.float32), cut.start, cut.end)
             parts = (np.split(column, np.flatnonzero(np.diff(cut.trip)) + 1) for column in columns)
             for index, (own, start, end) in enumerate(zip(*parts, strict=True), first):
@@ -84,33 +94,22 @@ class DnaModel:
             for trip, stood in zip(trips, parked, strict=True)
         ]
 
-    def save(self, path: str | Path) -> None:
-        """Write the model atomically."""
-        state = {
-            "kind": self.kind,
-            "framing": self.framing.to_state(),
-            "synthetic": self.synthetic,
-            "background": asdict(self.background),
-        }
-        save_model_file(path, _TASK, state | self.embedder.to_state())
+    def _embed(
+        self, windows: Windows, backend: str | Backend, target: str | None
+    ) -> tuple[np.ndarray, str]:
+        """The DNA shaped (segments, `SIZE`), and the name of the backend that ran."""
+        if isinstance(self.embedder, SpikingNetwork):
+            values, run = self.embedder.run(windows, backend, target)
+            return values, run.backend
+        self._require_host(backend)
+        return self.embedder.embed(windows), HOST
 
     @classmethod
-    def load(cls, path: str | Path) -> "DnaModel":
-        """Read a file written by `save`. No code in it is run."""
-        return load_model_file(path, _TASK, cls._from_state)
-
-    @classmethod
-    def _from_state(cls, state: State) -> "DnaModel":
-        embedder: Embedder
-        if "network" in state:
-            from .embedders.spiking import SpikingEmbedder
-
-            embedder = SpikingEmbedder(SpikingNetwork.from_state(state["network"]))
-        else:
-            from .embedders.cnn_lstm import CnnLstmEmbedder
-
-            embedder = CnnLstmEmbedder.from_state(state["cnn_lstm"])
-        stored = state["background"]
-        background = Background(Mixture(**stored["mixture"]), stored["cohort"])
+    def from_state(cls, state: State) -> "DnaModel":
+        embedder = (
+            SpikingNetwork.from_state(state["network"])
+            if "network" in state
+            else CnnLstmEmbedder.from_state(state[cls._host_key])
+        )
         framing = replace(Framing.from_state(state["framing"]), segments=True)
-        return cls(state["kind"], framing, embedder, background, state["synthetic"])
+        return build(cls, state, framing=framing, embedder=embedder)

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from ..consistency import MOST_VALUES_IN_A_CASE, check_shape, check_stored
 from ..errors import InputError
 from ..network.network import SpikingNetwork, softmax
 from ..series.windows import Cases, Windows, as_windows
+from ..state import MOST_VALUES_IN_A_CASE, check_shape, check_stored, from_state, to_state
 from ..storage import State, load_state, save_state
 from . import ESTIMATORS
 from .settings import check_few_classes, plain_setting
@@ -56,7 +56,7 @@ class WindowEstimator(BaseEstimator, ABC):
 
     def to_state(self) -> State:
         self._check_fitted()
-        ours: Any = next((c for c in type(self).__mro__ if _is_ours(c)), type(self))
+        ours = _our_base(self)
         inherited = {name: getattr(self, name, None) for name in ours._get_param_names()}
         params = inherited | self.get_params(deep=False)
         if "random_state" in params and not isinstance(params["random_state"], int):
@@ -76,14 +76,16 @@ class WindowEstimator(BaseEstimator, ABC):
     @classmethod
     def from_state(cls: type[_Estimator], state: State) -> _Estimator:
         estimator = cls._unfitted(state)
-        estimator.n_channels_, estimator.origin_ = state["n_channels"], state.get("origin")
+        estimator.n_channels_ = from_state(int, state["n_channels"], "n_channels")
+        estimator.origin_ = from_state(np.ndarray | None, state.get("origin"), "origin")
+        if estimator.origin_ is not None:
+            check_shape("origin", estimator.origin_, estimator.n_channels_)
         estimator.seed_ = state["params"].get("random_state")
-        check_stored(estimator.n_channels_, int, "n_channels")
         if isinstance(estimator, WindowClassifier):
             estimator.classes_ = _stored_classes(state["classes"])
-        check_stored(state["fitted"], dict, "fitted")
         estimator._restore(state["fitted"])
-        estimator._check_restored()
+        with np.errstate(all="ignore"):
+            estimator._try_out()
         return estimator
 
     @classmethod
@@ -106,17 +108,6 @@ class WindowEstimator(BaseEstimator, ABC):
             setattr(estimator, name, params[name])
         return estimator
 
-    def _check_restored(self) -> None:
-        """Refuse parts that do not fit each other. A made-up case shows most of those."""
-        hints = {k: v for c in type(self).__mro__[::-1] for k, v in get_annotations(c).items()}
-        for name, value in vars(self).items():
-            if name.endswith("_") and name not in ("classes_", "seed_"):
-                check_stored(value, hints.get(name, object), name[:-1])
-        if self.origin_ is not None:
-            check_shape("origin", self.origin_, self.n_channels_)
-        with np.errstate(all="ignore"):
-            self._try_out()
-
     def _case_length(self) -> int:
         """A length of case that the fitted estimator takes."""
         return 2
@@ -131,15 +122,25 @@ class WindowEstimator(BaseEstimator, ABC):
 
     @abstractmethod
     def _try_out(self) -> None:
-        """Run on `_made_up_case`, and raise unless the answer has the right shape."""
+        """Run on `_made_up_case`, and raise unless the loaded parts fit each other."""
 
-    @abstractmethod
+    def _learned(self) -> dict[str, Any]:
+        """What `fit` learns and `save` stores: each ``name_`` that our classes below annotate."""
+        hints: dict[str, Any] = {}
+        for kind in reversed(_our_base(self).__mro__):
+            if issubclass(kind, WindowEstimator) and kind not in (
+                WindowEstimator,
+                WindowClassifier,
+            ):
+                hints |= get_annotations(kind, eval_str=True)
+        return {name[:-1]: hint for name, hint in hints.items() if name.endswith("_")}
+
     def _fitted_state(self) -> State:
-        """All that `fit` learned, as plain data."""
+        return {name: to_state(getattr(self, f"{name}_")) for name in self._learned()}
 
-    @abstractmethod
     def _restore(self, fitted: State) -> None:
-        """Undo `_fitted_state`."""
+        for name, hint in self._learned().items():
+            setattr(self, f"{name}_", from_state(hint, fitted[name], name))
 
     @contextmanager
     def _draft(self: _Estimator) -> Iterator[_Estimator]:
@@ -178,6 +179,11 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
 
     classes_: np.ndarray
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The channels that it takes, and the classes that it tells apart."""
+        return self.n_channels_, len(self.classes_)
+
     def fit(
         self: _Classifier, X: Cases, y: ArrayLike, groups: ArrayLike | None = None
     ) -> _Classifier:
@@ -189,11 +195,8 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
             windows = draft._training_windows(X)
             labels = draft._labels(y, len(windows))
             draft._set_classes(labels)
-            if groups is None:
-                groups = windows.series
-            groups = np.unique(_one_for_each(groups, len(windows), "groups"), return_inverse=True)[
-                1
-            ]
+            groups = windows.series if groups is None else groups
+            _, groups = np.unique(_one_for_each(groups, len(labels), "groups"), return_inverse=True)
             draft._fit(windows, np.searchsorted(draft.classes_, labels), groups)
         return self
 
@@ -218,7 +221,7 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
     def _try_out(self) -> None:
         chances = self._predict_proba(self._made_up_case())
         check_shape("a prediction", chances, 1, len(self.classes_))
-        check_stored(chances, name="a prediction")
+        check_stored(chances, np.ndarray, "a prediction")
 
     @staticmethod
     def _labels(y: ArrayLike, cases: int) -> np.ndarray:
@@ -262,19 +265,16 @@ class SpikingClassifier(WindowClassifier):
             raise InputError("the network is for other channels")
         check_shape("the readout", self.network_.readout.offset, len(self.classes_))
 
-    def _fitted_state(self) -> State:
-        return {"network": self.network_.to_state()}
-
-    def _restore(self, fitted: State) -> None:
-        self.network_ = SpikingNetwork.from_state(fitted["network"])
-
 
 def _our_class(name: str) -> Any:
     return getattr(import_module(__name__.partition(".")[0]), name)
 
 
-def _is_ours(kind: type) -> bool:
-    return kind.__name__ in ESTIMATORS and kind is _our_class(kind.__name__)
+def _our_base(estimator: WindowEstimator) -> Any:
+    """The class of ours that it is or derives from, or else its own."""
+    kinds = type(estimator).__mro__
+    ours = (k for k in kinds if k.__name__ in ESTIMATORS and k is _our_class(k.__name__))
+    return next(ours, kinds[0])
 
 
 def _is_plain(value: Any) -> bool:

@@ -1,18 +1,18 @@
 """The encoder of Schlegel et al. (2021), as a scikit-learn transformer."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
 from ..compiler.host_encoder import HostEncoder
-from ..consistency import check_shape, check_stored
 from ..hdc import bind, fractional_bind
 from ..hdc.series import SeriesCodebook
 from ..series.scaling import Scaling
 from ..series.windows import Cases, Windows, as_windows
+from ..state import check_shape, from_state, to_state
 from ..storage import State
 from .base import WindowEstimator
 from .settings import check_counts, check_positive
@@ -21,6 +21,7 @@ _MOST_DIMENSIONS = 2**17
 _VALUES_IN_A_BATCH = 2**21
 
 
+@dataclass(eq=False, repr=False)
 class FHRREncoder(TransformerMixin, WindowEstimator):
     """Turns each case into one FHRR hypervector.
 
@@ -59,27 +60,15 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
     (5, 2048)
     """
 
-    def __init__(
-        self,
-        dim: int = 2048,
-        scale: float = 6,
-        time: str = "random",
-        time_scale: float = 4,
-        output: str = "angles",
-        unit_steps: bool = True,
-        standardise: bool = True,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.dim = dim
-        self.scale = scale
-        self.time = time
-        self.time_scale = time_scale
-        self.output = output
-        self.unit_steps = unit_steps
-        self.standardise = standardise
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    dim: int = 2048
+    scale: float = 6
+    time: str = "random"
+    time_scale: float = 4
+    output: str = "angles"
+    unit_steps: bool = True
+    standardise: bool = True
+    n_jobs: int | None = None
+    random_state: int | None = 0
 
     def fit(self, X: Cases, y: object = None) -> "FHRREncoder":
         """Draw the codebook, and learn each channel's scaling. ``y`` is ignored."""
@@ -130,7 +119,7 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
         return np.array([f"{part}{d}" for part in parts for d in dimensions], object)
 
     def _try_out(self) -> None:
-        check_stored(self.n_jobs, int | None, "n_jobs")
+        from_state(int | None, self.n_jobs, "n_jobs")
         check_shape("the scaling", self.encoder_.scaling.mean, self.n_channels_)
 
     def __sklearn_tags__(self) -> Any:
@@ -139,10 +128,10 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
         return tags
 
     def _fitted_state(self) -> State:
-        return self.encoder_.to_state()
+        return to_state(self.encoder_)
 
     def _restore(self, fitted: State) -> None:
-        self.encoder_ = HostEncoder.from_state(fitted)
+        self.encoder_ = from_state(HostEncoder, fitted, "fitted")
 
 
 def _can_be_cut(X: Cases) -> bool:

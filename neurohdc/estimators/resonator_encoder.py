@@ -1,6 +1,6 @@
 """The paper's encoder on Loihi 2's resonate-and-fire neurons."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,8 @@ from ..compiler.resonators import (
     ResonatorBank,
     compile_resonators,
 )
-from ..consistency import check_shape
 from ..series.windows import Cases, Windows
-from ..storage import State
+from ..state import check_shape
 from .base import WindowEstimator
 from .fhrr_encoder import FHRREncoder
 
@@ -23,6 +22,7 @@ _RASTER_VALUES_IN_A_RUN = 2**25
 _SETTINGS_OF_THE_REFERENCE = ("dim", "scale", "time_scale", "output", "random_state")
 
 
+@dataclass(eq=False, repr=False)
 class ResonatorEncoder(TransformerMixin, WindowEstimator):
     """Turns each case into one FHRR hypervector, with integer spiking neurons.
 
@@ -53,21 +53,15 @@ class ResonatorEncoder(TransformerMixin, WindowEstimator):
     True
     """
 
-    def __init__(
-        self,
-        dim: int = 1024,
-        scale: float = 2,
-        time_scale: float = 4,
-        output: str = "angles",
-        levels: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.dim = dim
-        self.scale = scale
-        self.time_scale = time_scale
-        self.output = output
-        self.levels = levels
-        self.random_state = random_state
+    dim: int = 1024
+    scale: float = 2
+    time_scale: float = 4
+    output: str = "angles"
+    levels: int | None = None
+    random_state: int | None = 0
+
+    reference_: FHRREncoder = field(init=False)
+    bank_: ResonatorBank = field(init=False)
 
     def fit(self, X: Cases, y: object = None) -> "ResonatorEncoder":
         """Draw the codebook, learn each channel's range, and compile. ``y`` is ignored."""
@@ -114,10 +108,3 @@ class ResonatorEncoder(TransformerMixin, WindowEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-    def _fitted_state(self) -> State:
-        return {"reference": self.reference_.to_state(), "bank": self.bank_.to_state()}
-
-    def _restore(self, fitted: State) -> None:
-        self.reference_ = FHRREncoder.from_state(fitted["reference"])
-        self.bank_ = ResonatorBank.from_state(fitted["bank"])

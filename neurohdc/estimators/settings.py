@@ -1,6 +1,6 @@
 """Checks of an estimator's settings and classes, for the start of `fit`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from math import inf
 from numbers import Integral, Real
 from typing import Any
@@ -71,7 +71,7 @@ def check_below_one(estimator: object, *names: str) -> None:
             raise InputError(f"{name} must be at least 0 and below 1, not {value!r}")
 
 
-def check_choice(estimator: object, name: str, choices: Sequence[str]) -> None:
+def check_choice(estimator: object, name: str, choices: Collection[str]) -> None:
     value = getattr(estimator, name)
-    if value not in choices:
+    if value not in tuple(choices):
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,6 +1,7 @@
 """The spiking encoder under a head that lava-dl's SLAYER trains, spike by spike."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ _MOST_RASTER_VALUES, _SETTLING_STEPS = 2**29, 16
 _PROBE_STEPS = 256
 
 
+@dataclass(eq=False, repr=False)
 class SlayerClassifier(SpikingClassifier):
     """The encoder of `SpikingHDCClassifier`, with an output layer trained by SLAYER.
 
@@ -41,21 +43,12 @@ class SlayerClassifier(SpikingClassifier):
         Further settings of `SpikingHDCClassifier`, such as ``{"levels": 8}``.
     """
 
-    def __init__(
-        self,
-        n_neurons: int | None = None,
-        neurons_per_class: int | None = None,
-        updates: int = 200,
-        penalty: float | None = None,
-        encoder: Mapping[str, Any] | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_neurons = n_neurons
-        self.neurons_per_class = neurons_per_class
-        self.updates = updates
-        self.penalty = penalty
-        self.encoder = encoder
-        self.random_state = random_state
+    n_neurons: int | None = None
+    neurons_per_class: int | None = None
+    updates: int = 200
+    penalty: float | None = None
+    encoder: Mapping[str, Any] | None = None
+    random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         per_class, linear = self._checked_neurons_per_class(windows), self._linear_classifier()

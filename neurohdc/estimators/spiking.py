@@ -1,13 +1,13 @@
 """The default model: a spiking FHRR encoder under a linear spiking head."""
 
-from dataclasses import asdict
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..compiler.head import compile_head
-from ..consistency import check_shape
 from ..network.network import SpikingNetwork
 from ..series.windows import Windows
+from ..state import check_shape
 from ..storage import State
 from .base import SpikingClassifier
 from .incremental import IncrementalClassifier
@@ -19,6 +19,7 @@ _ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands"
 _LOGIT_TOLERANCE = 0.2
 
 
+@dataclass(eq=False, repr=False)
 class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
     """Classifies time series with an integer spiking network that fits on Loihi.
 
@@ -62,31 +63,20 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
     1.0
     """
 
-    raster_: np.ndarray
+    n_neurons: int | None = None
+    levels: int | None = None
+    fan_in: int = 2
+    memory: float | None = None
+    turns: float | None = None
+    bands: bool | None = None
+    clock: bool | None = None
+    penalty: float | None = None
+    pieces: int | None = None
+    random_state: int | None = 0
 
-    def __init__(
-        self,
-        n_neurons: int | None = None,
-        levels: int | None = None,
-        fan_in: int = 2,
-        memory: float | None = None,
-        turns: float | None = None,
-        bands: bool | None = None,
-        clock: bool | None = None,
-        penalty: float | None = None,
-        pieces: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_neurons = n_neurons
-        self.levels = levels
-        self.fan_in = fan_in
-        self.memory = memory
-        self.turns = turns
-        self.bands = bands
-        self.clock = clock
-        self.penalty = penalty
-        self.pieces = pieces
-        self.random_state = random_state
+    moments_: Moments = field(init=False)
+    validation_: Validation = field(init=False)
+    raster_: np.ndarray = field(init=False)
 
     def _check_settings(self) -> None:
         if self.penalty is not None:
@@ -151,16 +141,6 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
         check_shape("the sums", self.moments_.class_sums, neurons, len(self.classes_))
         check_shape("the raster", self.raster_, len(self.raster_), neurons)
 
-    def _fitted_state(self) -> State:
-        return super()._fitted_state() | {
-            "moments": asdict(self.moments_),
-            "validation": asdict(self.validation_),
-            "raster": self.raster_,
-        }
-
     def _restore(self, fitted: State) -> None:
         super()._restore(fitted)
         self.encoder_ = SpikingEncoder.of(self.network_)
-        self.moments_ = Moments(**fitted["moments"])
-        self.validation_ = Validation(**fitted["validation"])
-        self.raster_ = fitted["raster"]

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..backends import Backend, get_backend
-from ..compiler.level_code import LevelCode
 from ..data.conditioning import Feature
 from ..graph import Graph, Spikes, deployed_fan_out
 from ..graph.placement import synapses_of
-from ..network.workload import Workload, level_code_operations
+from ..network.workload import Workload
 from ..series.windows import Windows
 
 _BYTES_OF_A_NEURON = 12
@@ -76,9 +75,6 @@ def graph_workload(graph: Graph, activity: Sequence[LayerActivity]) -> Workload:
 
 def code_workload(code: Any, windows: Windows) -> Workload:
     """What the host does, and stores, to turn conditioned ``windows`` into input spikes."""
-    if isinstance(code, LevelCode):
-        operations = level_code_operations(code, len(windows.samples))
-        return Workload(encoder_operations=operations, footprint_bytes=code.edges.nbytes)
     return Workload(
         encoder_operations=code.operations(windows), footprint_bytes=code.footprint_bytes
     )

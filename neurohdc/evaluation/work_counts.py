@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.level_code import LevelCode
 from ..graph import place
 from ..network.network import SpikingNetwork
 from ..network.workload import Workload
@@ -99,8 +98,8 @@ def _chip_use(folds: list[FoldResult], steps_per_decision: float) -> State:
         for index, (layer, did) in enumerate(zip(graph.layers, fold.activity, strict=True)):
             share = max(core.use["neurons"] for core in cores if core.layer == index) / layer.size
             busiest[index] += share * np.array([did.synops, did.neuron_updates, did.spikes])
-    # A level code has sent all but the last sample when a window ends. Any other starts only then.
-    rows_left = 1 if isinstance(network.code, LevelCode) else steps_per_decision
+    # A code that streams has sent all but the last sample when a window ends. Others start then.
+    rows_left = 1 if network.code.stream() else steps_per_decision
     return {
         "cores": most_cores,
         "steps_to_answer": rows_left + network.graph(TARGET).delay,

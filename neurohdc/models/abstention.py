@@ -4,7 +4,7 @@ Only the widened extremes of window statistics are kept: no sample, time or plac
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
 from ..data.trip import CHANNEL_UNITS, Trip
 from ..jit import njit
+from ..state import Storable
 from ..storage import State
 
 UNKNOWN = "unknown"
@@ -54,7 +55,7 @@ class _Statistics(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class AbstentionLimits:
+class AbstentionLimits(Storable):
     """The limits within which a model gives a label. Every training window is within them.
 
     Attributes
@@ -80,15 +81,13 @@ class AbstentionLimits:
     spreads: np.ndarray
 
     def __post_init__(self) -> None:
-        features, channels = len(self.framing.features), len(self.channels)
+        features, channels = len(self.framing.features), len(self.framing.channels)
         shapes = self.means.shape, self.spreads.shape, self.missing.shape
-        speed_fits = self.speed is None or (self.speed.shape == (3,) and "speed" in self.channels)
+        speed_fits = self.speed is None or (
+            self.speed.shape == (3,) and "speed" in self.framing.channels
+        )
         if shapes != ((2, features), (2, features), (channels,)) or not speed_fits:
             raise ValueError("the limits of abstention do not match the features")
-
-    @property
-    def channels(self) -> list[str]:
-        return self.framing.channels
 
     @classmethod
     def fit(cls, framing: Framing, cut: TripWindows) -> "AbstentionLimits":
@@ -150,7 +149,7 @@ class AbstentionLimits:
     @cached_property
     def _checks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """In order: a place in a window's summary, 1 for an upper limit or -1, limit, reason."""
-        channels, n_features = self.channels, len(self.framing.features)
+        channels, n_features = self.framing.channels, len(self.framing.features)
         places = np.arange(_STATISTICS * (n_features + len(channels) + 1))
         at = _Statistics.of(places.reshape(_STATISTICS, -1), n_features)
         checks = [(at.handled, 1, self.handled, HANDLED)]
@@ -182,7 +181,7 @@ class AbstentionLimits:
         return columns, signs, signs * limits, texts.astype(object)
 
     def to_state(self) -> State:
-        return {name: value for name, value in asdict(self).items() if name != "framing"}
+        return {name: value for name, value in super().to_state().items() if name != "framing"}
 
 
 def required_channels(framing: Framing) -> list[str]:

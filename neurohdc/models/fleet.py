@@ -1,6 +1,5 @@
 """From recordings to results: one file, or thousands on many workers."""
 
-import hashlib
 import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -19,7 +18,7 @@ from ..data.summary import Skipped
 from ..data.trip import Trip
 from ..errors import InputError, NeurohdcError
 from ..parallel import Workers, batched, worker_count
-from ..storage import State, files_under
+from ..storage import State, digest, files_under
 from .predict import Failure, TripPredictor, TripResult
 from .pretrained import SENSORS, pretrained
 from .records import Records
@@ -170,14 +169,14 @@ def _stamp(recording: Path) -> tuple[str, int]:
 
     Unlike the time of modification, the time of the last change of status cannot be set back.
     """
-    digest, size = hashlib.sha256(), 0
+    facts, size = [], 0
     for path in files_under(recording):
         with suppress(OSError):  # reading it will say what is wrong
             status = path.stat()
-            facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-            digest.update(repr((os.path.relpath(path, recording), facts)).encode())
+            own = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+            facts.append((os.path.relpath(path, recording), own))
             size += status.st_size
-    return digest.hexdigest(), size
+    return digest(facts), size
 
 
 def _batches(

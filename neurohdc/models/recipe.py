@@ -64,7 +64,10 @@ class Recipe:
         return self.fit(framing, labelled_windows(framing, trips))
 
     def framing(self, trips: Sequence[Trip]) -> Framing:
-        """The features and windows for these trips. It does not depend on their signals."""
+        """The features and windows for these trips.
+
+        Their signals decide only the origin of a channel that lies very far from zero.
+        """
         if not (trips := as_trips(trips)):
             raise InputError("there are no trips")
         check_few_classes(_classes(trips))

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.fast import Simulation
-from ..compiler.level_code import LevelCode
-from ..data.conditioning import Conditioner
+from ..data.conditioning import filter_bank
 from ..errors import InputError
 from ..network.network import softmax
 from .abstention import summarise
@@ -44,15 +43,15 @@ class Stream:
                 "a stream takes a StyleModel, from Recipe.train, StyleModel.load or pretrained, "
                 f"not a {type(model).__name__}; it needs that model's channels, rate and window"
             )
-        code, framing = model.network.code, model.framing
-        if not isinstance(code, LevelCode):
+        code, framing = model.network.code.stream(), model.framing
+        if code is None:
             raise InputError(
                 f"a {model.kind} model encodes each window whole, so it cannot stream; use predict"
             )
         self.model = model
-        self._code, self._inputs = code, code.inputs()
-        self._conditioner = Conditioner(framing.features, framing.rate)
-        self.channels: tuple[str, ...] = tuple(self._conditioner.channels)
+        self._code = code
+        self._filters = filter_bank(framing.features, framing.rate)
+        self.channels: tuple[str, ...] = tuple(framing.channels)
         """What a sample holds, in order."""
         graph = model.network.graph(target or "loihi2")
         self._simulation = Simulation(graph)
@@ -60,7 +59,7 @@ class Stream:
 
         self._rate, self._n_features = framing.rate, len(framing.features)
         self._window, self._hop = framing.window_samples, framing.hop_samples
-        self._offsets = np.array([0, code.n_inputs])
+        self._offsets = np.array([0, 0])
         self._row = np.zeros((1, len(self.channels)))
         # The last window's signals, for abstention. It is twice as long, so that it seldom moves.
         width = self._n_features + len(self.channels) + 1
@@ -106,9 +105,10 @@ class Stream:
         if self._seen % self._hop == 0:
             self._open_windows.append((now, self._spikes.copy()))
 
-        features = self._conditioner.process(self._row)
-        sources = self._code.sources(self._inputs.process(features))
-        self._spikes += self._simulation.advance(self._offsets, sources[0])[-1][0]
+        features = self._filters.process(self._row)
+        sources = self._code.push(features)
+        self._offsets[1] = len(sources)
+        self._spikes += self._simulation.advance(self._offsets, sources)[-1][0]
         self._remember(features, handled)
         self._seen += 1
 
@@ -118,7 +118,7 @@ class Stream:
         return self._decide(start, self._spikes - spikes_before, self._window)
 
     def _start_stretch(self) -> None:
-        for part in (self._conditioner, self._inputs, self._simulation):
+        for part in (self._filters, self._code, self._simulation):
             part.reset()
         self._open_windows.clear()
         self._seen = self._filled = 0

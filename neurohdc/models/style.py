@@ -1,30 +1,25 @@
-"""A trained model over trips, and its file."""
+"""A trained model of driving style, and what it predicts."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..backends import Backend, Progress, get_backend, no_progress
-from ..consistency import check_shape
+from ..backends import Backend, Progress, no_progress
 from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
 from ..network.attribution import UsualRates, is_traceable, trace
 from ..network.network import SpikingNetwork, softmax
+from ..state import NOT_STORED, build, check_shape
 from ..storage import State
 from .abstention import UNKNOWN, AbstentionLimits
-from .model_file import load_model_file, save_model_file
+from .trip_model import HOST, TripModel
 
 if TYPE_CHECKING:
     from ..estimators.base import WindowClassifier
 
-HOST = "cpu"
-"""The backend that results name for a model that does not spike."""
 LEAST_TRIP_COVERAGE = 0.25
 
 
@@ -125,29 +120,34 @@ class Prediction:
 
 
 @dataclass(frozen=True, eq=False)
-class StyleModel:
+class StyleModel(TripModel):
     """Conditioning, windows and a classifier: all that prediction needs. `Recipe` trains one."""
+
+    task = "style"
+    _host_key = "estimator"
 
     kind: str
     framing: Framing
     classes: tuple[str, ...]
-    classifier: "SpikingNetwork | WindowClassifier"
+    classifier: "SpikingNetwork | WindowClassifier" = field(metadata=NOT_STORED)
     synthetic: bool
-    """Whether it was trained on synthetic driving."""
-    limits: AbstentionLimits | None = None
-    """Outside it, the model abstains."""
+    limits: AbstentionLimits | None = field(default=None, metadata={"key": "domain"})
+    """Outside them, the model abstains."""
     usual_rates: UsualRates | None = None
     """What `evidence` is measured from."""
     name: str | None = None
     """What results call it, if not by its kind."""
     licence: str | None = None
-    """Terms that the training data puts on the model, to be shown with its results."""
 
     def __post_init__(self) -> None:
         if isinstance(self.classifier, SpikingNetwork) and self.classifier.licence != self.licence:
             object.__setattr__(self, "classifier", replace(self.classifier, licence=self.licence))
 
     def check_parts(self) -> None:
+        channels, outputs = self.classifier.sizes
+        self._check_channels(channels)
+        if not len(set(self.classes)) == len(self.classes) == outputs:
+            raise InputError(f"it needs a different class for each of its {outputs} outputs")
         if self.usual_rates is not None:
             if not is_traceable(self.network):
                 raise InputError("it has usual rates, but no spiking encoder")
@@ -156,9 +156,7 @@ class StyleModel:
             check_shape("the neurons' usual rates", self.usual_rates.neurons, graph.layers[0].size)
 
     @property
-    def network(self) -> SpikingNetwork:
-        if not isinstance(self.classifier, SpikingNetwork):
-            raise InputError(f"a {self.kind} model has no spiking network")
+    def core(self) -> "SpikingNetwork | WindowClassifier":
         return self.classifier
 
     def predict(
@@ -187,8 +185,7 @@ class StyleModel:
         if isinstance(self.classifier, SpikingNetwork):
             logits, run = self.classifier.run(cut.windows, backend, target, progress)
             return Prediction(cut, self.classes, softmax(logits), run.backend, run.steps_per_second)
-        if get_backend(backend).name != "fast":
-            raise InputError(f"a {self.kind} model does not spike, so it runs on the CPU alone")
+        self._require_host(backend)
         return Prediction(cut, self.classes, self.classifier.predict_proba(cut.windows), HOST, None)
 
     def evidence(self, prediction: Prediction) -> dict[str, np.ndarray]:
@@ -199,58 +196,15 @@ class StyleModel:
         if self.usual_rates is None:
             return {}
         windows, best = prediction.cut.windows, prediction.probabilities.argmax(axis=1)
-        return trace(self.network, self.usual_rates, self.framing, windows, best)
-
-    def digest(self) -> str:
-        """Changes whenever anything in the model does."""
-
-        def summarise(array: np.ndarray) -> list[Any]:
-            return [array.shape, array.dtype.str, hashlib.sha256(array.tobytes()).hexdigest()]
-
-        return hashlib.sha256(json.dumps(self._state(), default=summarise).encode()).hexdigest()
-
-    def save(self, path: str | Path) -> None:
-        """Write the model atomically."""
-        save_model_file(path, "style", self._state())
-
-    def _state(self) -> State:
-        part = "network" if isinstance(self.classifier, SpikingNetwork) else "estimator"
-        return {
-            "kind": self.kind,
-            "framing": self.framing.to_state(),
-            "classes": self.classes,
-            "synthetic": self.synthetic,
-            part: self.classifier.to_state(),
-            "domain": self.limits and self.limits.to_state(),
-            "usual_rates": self.usual_rates and asdict(self.usual_rates),
-            "name": self.name,
-            "licence": self.licence,
-        }
+        names = [feature.name for feature in self.framing.features]
+        return trace(self.network, self.usual_rates, names, windows, best)
 
     @classmethod
-    def load(cls, path: str | Path) -> "StyleModel":
-        """Read a file written by `save`. No code in it is run."""
-        return load_model_file(path, "style", cls._from_state)
-
-    @classmethod
-    def _from_state(cls, state: State) -> "StyleModel":
-        classifier: Any
-        if "network" in state:
-            classifier = SpikingNetwork.from_state(state["network"])
-        else:
-            from ..estimators.base import WindowClassifier
-
-            classifier = WindowClassifier.from_state(state["estimator"])
-        framing = Framing.from_state(state["framing"])
-        limits, usual_rates = state.get("domain"), state.get("usual_rates")
-        return cls(
-            kind=state["kind"],
-            framing=framing,
-            classes=tuple(state["classes"]),
-            classifier=classifier,
-            synthetic=state["synthetic"],
-            limits=limits and AbstentionLimits(framing, **limits),
-            usual_rates=usual_rates and UsualRates(**usual_rates),
-            name=state.get("name"),
-            licence=state.get("licence"),
-        )
+    def from_state(cls, state: State) -> "StyleModel":
+        kind: Any = SpikingNetwork
+        if "network" not in state:
+            from ..estimators.base import WindowClassifier as kind  # it imports scikit-learn
+        classifier = kind.from_state(state["network" if "network" in state else cls._host_key])
+        if state.get("domain") is not None:
+            state = state | {"domain": state["domain"] | {"framing": state["framing"]}}
+        return build(cls, state, classifier=classifier)

@@ -5,13 +5,12 @@ the neurons' rates. So the evidence for a class is traced to the neurons that fi
 than in training, and from each of those to the terms of its input that changed.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..backends import get_backend
-from ..compiler.level_code import LevelCode
-from ..data.framing import Framing
 from ..graph import LifLayer
 from ..series.windows import Windows
 from .network import SpikingNetwork
@@ -25,7 +24,8 @@ def is_traceable(network: SpikingNetwork) -> bool:
     """Whether the encoder is a layer of the network, under a head of LIF layers."""
     layers = next(iter(network.graphs.values())).layers
     all_lif = all(isinstance(layer, LifLayer) for layer in layers)
-    return isinstance(network.code, LevelCode) and len(layers) > 1 and all_lif
+    names = network.code.input_names([""] * network.code.n_channels)
+    return bool(names) and len(layers) > 1 and all_lif
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +46,16 @@ class UsualRates:
 def trace(
     network: SpikingNetwork,
     usual: UsualRates,
-    framing: Framing,
+    channels: Sequence[str],
     windows: Windows,
     outputs: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    """For each channel, its evidence in each window for that window's class in ``outputs``.
+    """For each name in ``channels``, its evidence in each window for the class in ``outputs``.
 
     Evidence is for that class against the others, relative to an average training window. A
     negative value speaks against it. In each window the magnitudes add up to 1.
     """
-    code, layers = network.code, next(iter(network.graphs.values())).layers
-    assert isinstance(code, LevelCode)
+    names, layers = network.code.input_names(channels), next(iter(network.graphs.values())).layers
     sources, *rates = _rates(network, windows)
 
     n_outputs = len(network.readout.offset)
@@ -69,18 +68,16 @@ def trace(
     by_neuron = pull * (rates[0] - usual.neurons)
 
     codebook = layers[0].synapses.to_dense().astype(np.float32)
-    codebook = codebook.reshape(code.n_inputs, code.levels, -1)
-    shift = (sources - usual.sources).reshape(len(windows), code.n_inputs, -1).swapaxes(0, 1)
-    by_input = np.empty((code.n_inputs, len(windows)))
-    block = max(_VALUES_IN_A_BLOCK // (code.n_inputs * layers[0].size), 1)
+    codebook = codebook.reshape(len(names), -1, layers[0].size)
+    shift = (sources - usual.sources).reshape(len(windows), len(names), -1).swapaxes(0, 1)
+    by_input = np.empty((len(names), len(windows)))
+    block = max(_VALUES_IN_A_BLOCK // (len(names) * layers[0].size), 1)
     for first in range(0, len(windows), block):
         some = slice(first, first + block)
         change = np.square(np.ascontiguousarray(shift[:, some]) @ codebook)
         for_each_unit = by_neuron[some] / np.maximum(change.sum(axis=0), 1e-12)
         by_input[:, some] = np.einsum("iwn,wn->iw", change, for_each_unit)
 
-    names = [f"{f.channel} − {f.minus}" if f.minus else f.channel for f in framing.features]
-    names = names * (1 + len(code.bands)) + ["time"] * code.clock
     evidence = {name: by_input[np.array(names) == name].sum(axis=0) for name in names}
     total = np.maximum(np.abs(list(evidence.values())).sum(axis=0), 1e-12)
     return {name: values / total for name, values in evidence.items()}

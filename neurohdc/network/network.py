@@ -1,49 +1,32 @@
 """A compiled spiking model. Running it needs neither scikit-learn nor what trained it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from importlib import import_module
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from ..backends import Backend, Progress, Run, get_backend, no_progress
 from ..backends.terms import attach_terms
+from ..compiler.code import InputCode, code_from_state
 from ..compiler.head import Readout
-from ..consistency import check_shape
 from ..errors import GraphError
 from ..graph import TARGETS, Graph, Layer, Spikes
-from ..series.windows import Cases, Windows, as_windows
+from ..series.windows import Cases, as_windows
+from ..state import NOT_STORED, UNLESS_DEFAULT, Storable, build, check_shape, to_state
 from ..storage import State
-
-_CODE_HOMES = {"LevelCode": "..compiler.level_code", "RateCode": "..compiler.rate_code"}
-
-
-class InputCode(Protocol):
-    """What the host does before the graph."""
-
-    @property
-    def n_channels(self) -> int: ...
-
-    @property
-    def n_sources(self) -> int: ...
-
-    def encode(self, windows: Windows) -> tuple[Spikes, np.ndarray]:
-        """The input spikes, and for each case the rows over which its output is summed."""
-
-    def to_state(self) -> State: ...
 
 
 @dataclass(frozen=True, eq=False)
-class SpikingNetwork:
+class SpikingNetwork(Storable):
     """Input code, then a graph for each target, then a sum over the last layer."""
 
     code: InputCode
     graphs: Mapping[str, Graph]
     readout: Readout
-    origin: np.ndarray | None = None
+    origin: np.ndarray | None = field(default=None, metadata=UNLESS_DEFAULT)
     """Subtracted from each channel ahead of the code; see `Windows`."""
-    licence: str | None = None
+    licence: str | None = field(default=None, metadata=NOT_STORED)
     """That of the model which it is part of."""
 
     def __post_init__(self) -> None:
@@ -73,6 +56,11 @@ class SpikingNetwork:
     ) -> "SpikingNetwork":
         graphs = {target: Graph(target, tuple(layers)) for target in TARGETS}
         return cls(code, graphs, readout, origin)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The channels that it takes, and the outputs that it gives."""
+        return self.code.n_channels, len(self.readout.offset)
 
     def graph(self, target: str = "loihi2") -> Graph:
         if target not in self.graphs:
@@ -110,22 +98,16 @@ class SpikingNetwork:
         return nengo_network(self, cases)
 
     def to_state(self) -> State:
-        return {
-            "code": {"type": type(self.code).__name__, "state": self.code.to_state()},
-            "graphs": [graph.to_state() for graph in self.graphs.values()],
-            "readout": asdict(self.readout),
-            **({} if self.origin is None else {"origin": self.origin}),
-        }
+        code = {"type": type(self.code).__name__, "state": self.code.to_state()}
+        return super().to_state() | {"code": code, "graphs": to_state([*self.graphs.values()])}
 
     @classmethod
     def from_state(cls, state: State) -> "SpikingNetwork":
-        name = state["code"]["type"]
-        code_type = getattr(import_module(_CODE_HOMES[name], __package__), name)
         graphs = {graph.target: graph for graph in map(Graph.from_state, state["graphs"])}
         if len(graphs) != len(state["graphs"]):
             raise GraphError("a network has one graph for each target")
-        code = code_type.from_state(state["code"]["state"])
-        return cls(code, graphs, Readout(**state["readout"]), state.get("origin"))
+        code = code_from_state(state["code"]["type"], state["code"]["state"])
+        return build(cls, state, code=code, graphs=graphs)
 
 
 def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:

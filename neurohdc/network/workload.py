@@ -4,8 +4,6 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from ..compiler.level_code import LevelCode
-
 
 @dataclass(frozen=True)
 class Workload:
@@ -68,9 +66,3 @@ class Workload:
             active_outputs=int(np.count_nonzero(outputs)),
             footprint_bytes=sum(array.nbytes for array in stored),
         )
-
-
-def level_code_operations(code: LevelCode, samples: int) -> int:
-    """A bisection for each input, and for each band two exponential means and their difference."""
-    comparisons = code.n_inputs * (code.levels - 1).bit_length()
-    return samples * (comparisons + 5 * len(code.bands) * code.n_channels)

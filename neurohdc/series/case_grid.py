@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..consistency import MOST_VALUES_IN_A_CASE
 from ..errors import InputError
-from ..storage import State
+from ..state import MOST_VALUES_IN_A_CASE
 from .scaling import Scaling
 from .windows import Windows
 
@@ -56,8 +55,3 @@ class CaseGrid:
                 compute(np.pad(cases, [(0, 0), (0, 0), (0, self.length - cases.shape[2])]))
             )
         return np.concatenate(results)
-
-    @classmethod
-    def from_state(cls, state: State) -> "CaseGrid":
-        """Undo ``dataclasses.asdict``."""
-        return cls(Scaling(**state["scaling"]), state["length"], state["ragged"])

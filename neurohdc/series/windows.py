@@ -125,7 +125,7 @@ def as_windows(
         blocks = _blocks(cases, expected)
         lengths = np.repeat([b.shape[1] for b in blocks], [len(b) for b in blocks])
         _check_size(lengths, blocks[0].shape[2] if blocks else 0, n_channels, expected)
-        windows = _join(blocks, lengths, _far_centres(blocks) if n_channels is None else origin)
+        windows = _join(blocks, lengths, far_centres(blocks) if n_channels is None else origin)
     if not np.isfinite([windows.samples.min(), windows.samples.max()]).all():
         raise InputError(f"expected finite values shaped {expected}, but found NaN or infinity")
     return windows
@@ -164,7 +164,7 @@ def _blocks(cases: Any, expected: str) -> list[np.ndarray]:
     return blocks
 
 
-def _far_centres(blocks: list[np.ndarray]) -> np.ndarray | None:
+def far_centres(blocks: list[np.ndarray]) -> np.ndarray | None:
     """The median of each channel that lies far from zero, and 0 for the others; or None."""
     rng, some = np.random.default_rng(0), blocks[:: len(blocks) // 32 + 1]
     count = _SAMPLES_FOR_ORIGIN // len(some)

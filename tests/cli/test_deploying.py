@@ -36,7 +36,7 @@ def oversized_path(model, tmp_path_factory):
     relays = [LifLayer(f"[/b] $\\x${i}", relay, 1, np.zeros(size, int)) for i in range(130)]
     graphs = {target: Graph(target, (*relays, *layers)) for target in network.graphs}
     path = tmp_path_factory.mktemp("oversized") / "model.npz"
-    replace(model, classifier=replace(network, graphs=graphs)).save(path)
+    replace(model, classifier=replace(network, graphs=graphs), usual_rates=None).save(path)
     return path
 
 

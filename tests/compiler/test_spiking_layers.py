@@ -28,10 +28,10 @@ def test_levels_are_fitted_on_the_given_cases_alone():
 
 def test_bands_and_clock_are_causal_and_start_anew_in_each_case():
     code = LevelCode.fit(as_windows(CASES), 16, octave_bands(50, 8), clock=True)
-    inputs = code.inputs()
-    one_by_one = np.vstack([inputs.process(sample[None]) for sample in CASES[7].T])
+    stream, filters = code.stream(), code.stream()
+    one_by_one = np.vstack([filters.process(sample[None]) for sample in CASES[7].T])
     sources = code.encode(as_windows(CASES))[0].sources.reshape(20, 50, -1)
-    np.testing.assert_array_equal(code.sources(one_by_one), sources[7])
+    np.testing.assert_array_equal([stream.push(sample[None]) for sample in CASES[7].T], sources[7])
     assert one_by_one[:, -1].tolist() == list(range(50))
     now, delayed = one_by_one[:, -7:-4], one_by_one[:, -4:-1]
     np.testing.assert_array_equal(delayed[code.bands[-1].delay :], now[: -code.bands[-1].delay])

@@ -12,8 +12,8 @@ from neurohdc.dna.recipe import DnaRecipe
 from neurohdc.errors import InputError
 from neurohdc.evaluation.dna.costs import operations_per_segment
 from neurohdc.evaluation.dna.leakage import measure_leakage
-from neurohdc.models.model_file import SpikingModel
 from neurohdc.models.style import StyleModel
+from neurohdc.models.trip_model import TripModel
 
 
 def rows_of(trip, rows, **changes):
@@ -30,7 +30,7 @@ def calm_and_rough(fleet, gain=5):
 
 
 def test_dna_is_the_readout_of_the_stored_integer_network(dna_model, dna_model_path, fleet):
-    stored = SpikingModel.load(dna_model_path)
+    stored = TripModel.load(dna_model_path, spiking=True)
     spikes, _ = stored.network.encode(stored.framing.cut(fleet[:1]).windows)
     raster = get_backend().run(stored.network.graph("loihi1"), spikes).outputs[-1]
     first = stored.network.readout(raster[:2400].sum(axis=0)[None], np.array([2400]))
@@ -154,4 +154,4 @@ def test_cnn_lstm_learns_and_is_stored_as_plain_data(fleet, dna_model, tmp_path)
     assert operations_per_segment(loaded, calm) == 10 * column + 128 * 50
     assert 20 * operations_per_segment(dna_model, calm) < 10 * column
     with pytest.raises(InputError, match="no spiking network"):
-        SpikingModel.load(tmp_path / "cnn.npz")
+        TripModel.load(tmp_path / "cnn.npz", spiking=True)

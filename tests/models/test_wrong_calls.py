@@ -15,8 +15,8 @@ from neurohdc import DnaModel, Recipe, Stream, StyleModel, export, pretrained
 from neurohdc.backends.terms import terms_of
 from neurohdc.errors import InputError
 from neurohdc.estimators.nengo_dl import training as nengo_dl_training
-from neurohdc.models.model_file import SpikingModel
 from neurohdc.models.resampled_stream import ResampledStream
+from neurohdc.models.trip_model import TripModel
 from neurohdc.network import tensorflow_import
 
 
@@ -42,7 +42,7 @@ def test_an_estimator_and_a_dna_model_can_be_exported(tmp_path):
 def test_the_terms_of_a_packaged_model_travel_with_its_export(format_name, tmp_path):
     pytest.importorskip("nir")
     pretrained().save(tmp_path / "mine.npz")
-    copies = [load(tmp_path / "mine.npz") for load in (StyleModel.load, SpikingModel.load)]
+    copies = [load(tmp_path / "mine.npz") for load in (StyleModel.load, TripModel.load)]
     for model in (pretrained(), *copies):
         for part in (model, model.network):
             assert "non-commercial" in exported_host(part, tmp_path / "out", format_name)["licence"]

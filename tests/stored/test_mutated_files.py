@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from neurohdc.dna.detectors.detection import Detector
 from neurohdc.errors import InputError
 from neurohdc.graph import check_fit
 from neurohdc.models.export import host_description
-from neurohdc.models.model_file import SpikingModel
+from neurohdc.models.trip_model import TripModel
 
 FOLDER = Path(__file__).parent / "version-1"
 VALUES = [None, "x", "", -1, 0, 1, 3, 0.5, 10**9, 10**30, 1e300, np.nan, True, [], [1], {}]
@@ -117,7 +118,8 @@ def test_a_model_on_its_way_to_a_chip(tmp_path):
         host_description(model)
         model.network.run(model.framing.cut([TRIP]).windows)
 
-    assert_refused_or_usable(FOLDER / "style.npz", tmp_path / "m.npz", SpikingModel.load, use)
+    load = partial(TripModel.load, spiking=True)
+    assert_refused_or_usable(FOLDER / "style.npz", tmp_path / "m.npz", load, use)
 
 
 def test_a_dna_model(tmp_path):

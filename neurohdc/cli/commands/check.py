@@ -27,11 +27,11 @@ def command(model_path: Path, target: str | None, out: Path | None, as_json: boo
     Exits with 1 if it does not fit.
     """
     from ...graph import check_fit
-    from ...models.model_file import SpikingModel
+    from ...models.trip_model import TripModel
 
     if out and out.suffix.lower() not in _PICTURES:
         raise click.BadParameter(f"{out} must end in {', '.join(_PICTURES)}", param_hint="--out")
-    fit = check_fit(SpikingModel.load(model_path).network.graph(target or "loihi2"))
+    fit = check_fit(TripModel.load(model_path, spiking=True).network.graph(target or "loihi2"))
     if out:
         from ...report.cores import core_figure
         from ...report.figures import save_figure

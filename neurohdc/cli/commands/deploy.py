@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..options.backend import chip_options, hardware_options, load_spiking
+from ..options.backend import chip_options, hardware_options
 from ..options.common import model_option
 from ..options.data import Data, data_options
 from ..options.paths import OutputFolder
@@ -42,8 +42,9 @@ def command(
 ) -> None:
     """Write a folder that runs a model on a Loihi chip's host."""
     from ...backends.deploy import PYTHON, deploy
+    from ...models.trip_model import TripModel
 
-    model = load_spiking(model_path)
+    model = TripModel.load(model_path, spiking=True)
     graph = model.network.graph(target or "loihi2")
     windows = model.framing.cut(data.read()).windows[:max_windows].trimmed()
     spikes, spans = model.network.encode(windows)

@@ -27,9 +27,9 @@ def command(model_path: Path, format_name: str, out: Path, as_json: bool) -> Non
     """
     from ...errors import GraphError
     from ...models.export import export
-    from ...models.model_file import SpikingModel
+    from ...models.trip_model import TripModel
 
-    model = SpikingModel.load(model_path)
+    model = TripModel.load(model_path, spiking=True)
     try:
         export(model, out, format_name)
     except GraphError as error:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..options.backend import backend_options, load_spiking, target_option
+from ..options.backend import backend_options, target_option
 from ..options.common import model_option
 from ..options.data import Data, data_options
 from ..output import json_option, print_json, print_table, progress_bar
@@ -28,10 +28,11 @@ def command(
     Exits with 1 if any spike differs.
     """
     from ...evaluation.verification import verify
+    from ...models.trip_model import TripModel
 
     if backend.name == "fast":
         raise click.UsageError("say what to compare with: --backend lava or --backend nengo-loihi")
-    model = load_spiking(model_path)
+    model = TripModel.load(model_path, spiking=True)
     graph = model.network.graph(target or backend.targets[0])
     spikes, _ = model.network.encode(model.framing.cut(data.read()).windows)
     with progress_bar(f"Running on {backend.name}") as progress:

@@ -1,9 +1,7 @@
 """The options that choose where a graph runs."""
 
-from dataclasses import replace
 from functools import reduce
 from operator import add
-from pathlib import Path
 from typing import Any
 
 import click
@@ -26,16 +24,6 @@ _PLACE_OPTIONS = (
     click.option("--host-binary", metavar="PATH", help="nx_driver_server on that host (Loihi 2)."),
     click.option("--generation", metavar="NAME", help="Revision of Loihi 2.  [default: N3B3]"),
 )
-
-
-def load_spiking(path: Path) -> Any:
-    """A `SpikingModel` that cuts trips as the commands of its own task do."""
-    from ...models.model_file import SpikingModel
-
-    model = SpikingModel.load(path)
-    if model.classes:
-        return model
-    return replace(model, framing=replace(model.framing, segments=True))
 
 
 def _hardware(**fields: Any) -> Any:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...errors import InputError
+from ...state import check_shape
 from .forest import IsolationForest
 from .likeness import Likeness, directions, unit
 from .mixture import Mixture
@@ -31,6 +32,12 @@ class Background:
 
     mixture: Mixture
     cohort: list[np.ndarray]
+
+    def check_parts(self) -> None:
+        if not self.cohort:
+            raise InputError("the background needs a cohort")
+        for trip in self.cohort:
+            check_shape("a trip of the cohort", trip, len(trip) or 1, self.mixture.means.shape[1])
 
     @classmethod
     def fit(cls, trips: Sequence[np.ndarray], rng: np.random.Generator) -> "Background":

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...errors import InputError
 from ...network.network import softmax
+from ...state import check_shape
 
 MOST_COMPONENTS = 128
 _ROWS_PER_COMPONENT = 100
@@ -21,6 +23,13 @@ class Mixture:
     weights: np.ndarray
     means: np.ndarray
     variances: np.ndarray
+
+    def check_parts(self) -> None:
+        components, values = self.means.shape
+        check_shape("the mixture's weights", self.weights, components)
+        check_shape("the mixture's variances", self.variances, components, values)
+        if not min(self.weights.min(), self.variances.min()) > 0:
+            raise InputError("the mixture needs positive weights and variances")
 
     @classmethod
     def fit(cls, rows: np.ndarray, rng: np.random.Generator) -> "Mixture":

@@ -2,28 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
-from ...backends import Backend
 from ...data.framing import Framing
 from ...data.trip import Trip
-from ...series.windows import Windows
-from ...storage import State
 
 SIZE = 50
 """Values in the DNA of one segment."""
-
-
-class Embedder(Protocol):
-    def embed(
-        self, windows: Windows, backend: str | Backend, target: str | None
-    ) -> tuple[np.ndarray, str]:
-        """The DNA shaped (segments, `SIZE`), and the name of the backend that ran."""
-
-    def to_state(self) -> State:
-        """Its keys in a model file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +26,6 @@ class Fleet:
 class Fitted:
     """An embedder, the DNA of its training segments, and the index of the trip of each."""
 
-    embedder: Embedder
+    embedder: Any
     values: np.ndarray
     trip: np.ndarray

@@ -3,19 +3,17 @@
 Their description gives the structure and about 2 M parameters. The sizes of the layers are ours.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...backends import Backend, Progress, get_backend
-from ...errors import InputError
-from ...models.style import HOST
+from ...backends import Progress
 from ...network.tensorflow_import import import_tensorflow, seeded_tensorflow
 from ...series.scaling import Scaling
 from ...series.windows import Windows
-from ...storage import State
+from ...state import Storable
 from ..features import mirror_signs
 from .base import SIZE, Fitted, Fleet
 
@@ -29,7 +27,7 @@ _TRIPLET_MARGIN = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class CnnLstmEmbedder:
+class CnnLstmEmbedder(Storable):
     """``weights`` are those of `_build`, in Keras's order. ``centre`` is the mean training DNA.
 
     ``losses`` is the mean training loss of each epoch.
@@ -41,12 +39,13 @@ class CnnLstmEmbedder:
     centre: np.ndarray
     losses: list[float]
 
-    def embed(
-        self, windows: Windows, backend: str | Backend = "fast", target: str | None = None
-    ) -> tuple[np.ndarray, str]:
-        if get_backend(backend).name != "fast":
-            raise InputError("a cnn-lstm embedder does not spike, so it runs on the CPU alone")
-        return _predict(self.keras, self.scaling(_columns(windows, self.rate))) - self.centre, HOST
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The channels that it takes, and the values that it gives."""
+        return len(self.scaling.mean), len(self.centre)
+
+    def embed(self, windows: Windows) -> np.ndarray:
+        return _predict(self.keras, self.scaling(_columns(windows, self.rate))) - self.centre
 
     @cached_property
     def keras(self) -> Any:
@@ -66,14 +65,6 @@ class CnnLstmEmbedder:
             if weight.shape.rank > 1
         )
         return _COLUMNS * each_column + dense.kernel.shape.num_elements()
-
-    def to_state(self) -> State:
-        return {"cnn_lstm": asdict(self)}
-
-    @classmethod
-    def from_state(cls, state: State) -> "CnnLstmEmbedder":
-        fields: State = {**state, "scaling": Scaling(**state["scaling"])}
-        return cls(**fields)
 
 
 def fit_cnn_lstm(

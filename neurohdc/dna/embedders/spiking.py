@@ -1,16 +1,14 @@
 """The default embedder: the spiking FHRR encoder under a learned, spiking projection."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...backends import Backend, Progress
+from ...backends import Progress
 from ...compiler.head import compile_head
 from ...estimators.spiking_encoder import SpikingEncoder
 from ...network.network import SpikingNetwork
-from ...series.windows import Windows
-from ...storage import State
 from ..features import SLOWEST_ACCELEROMETER, mirror_signs
 from .base import SIZE, Fitted, Fleet
 
@@ -26,22 +24,6 @@ _NEURONS_PER_FEATURE, _MOST_NEURONS = 16, 2048
 _LEAST_MEMORY = 0.1  # samples
 _TRIPS_FOR_LEVELS, _SERIES_TO_CENTRE = 64, 24
 _TRIPS_TO_MIRROR = 256
-
-
-@dataclass(frozen=True, eq=False)
-class SpikingEmbedder:
-    """The DNA is the readout of an integer network with `SIZE` outputs."""
-
-    network: SpikingNetwork
-
-    def embed(
-        self, windows: Windows, backend: str | Backend, target: str | None
-    ) -> tuple[np.ndarray, str]:
-        values, run = self.network.run(windows, backend, target)
-        return values, run.backend
-
-    def to_state(self) -> State:
-        return {"network": self.network.to_state()}
 
 
 def fit_spiking(
@@ -85,4 +67,4 @@ def fit_spiking(
     network = replace(network, readout=replace(readout, offset=readout.offset - drift))
     # The head's own rounding is left out of these, to spare the fleet a second pass.
     real = slice(sum(len(trip) for _, trip in seen))
-    return Fitted(SpikingEmbedder(network), rates[real] @ weights + intercept, trip[real])
+    return Fitted(network, rates[real] @ weights + intercept, trip[real])

@@ -4,18 +4,17 @@ Keras trains it. Prediction is NumPy, so that a saved model needs no TensorFlow.
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ...consistency import check_shape
 from ...network.network import softmax
 from ...network.tensorflow_import import import_tensorflow, seeded_tensorflow
 from ...network.workload import Workload
 from ...series.scaling import Scaling
 from ...series.windows import Windows
-from ...storage import State
+from ...state import check_shape
 from ..incremental import IncrementalClassifier
 from ..settings import check_below_one, check_counts, check_positive
 
@@ -59,6 +58,7 @@ class LstmWeights:
         return outputs
 
 
+@dataclass(eq=False, repr=False)
 class LSTMClassifier(IncrementalClassifier):
     """A dense ReLU layer, two stacked LSTM layers, and a linear output from the last step.
 
@@ -76,23 +76,16 @@ class LSTMClassifier(IncrementalClassifier):
         Adds this times half the sum of the squared weights to the loss. The paper's is 0.0015.
     """
 
-    def __init__(
-        self,
-        units: int = 100,
-        epochs: int = 30,
-        batch_size: int = 64,
-        learning_rate: float = 0.005,
-        anneal: bool = True,
-        weight_decay: float = 0.0,
-        random_state: int | None = 0,
-    ) -> None:
-        self.units = units
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.anneal = anneal
-        self.weight_decay = weight_decay
-        self.random_state = random_state
+    units: int = 100
+    epochs: int = 30
+    batch_size: int = 64
+    learning_rate: float = 0.005
+    anneal: bool = True
+    weight_decay: float = 0.0
+    random_state: int | None = 0
+
+    scaling_: Scaling = field(init=False)
+    weights_: LstmWeights = field(init=False)
 
     def workload(self, windows: Windows) -> Workload:
         """What predicting ``windows`` computes. Each window starts from an empty state."""
@@ -162,13 +155,6 @@ class LSTMClassifier(IncrementalClassifier):
     def _try_out(self) -> None:
         check_shape("the scaling", self.scaling_.mean, self.n_channels_)
         super()._try_out()
-
-    def _fitted_state(self) -> State:
-        return {"scaling": asdict(self.scaling_), "weights": asdict(self.weights_)}
-
-    def _restore(self, fitted: State) -> None:
-        self.scaling_ = Scaling(**fitted["scaling"])
-        self.weights_ = LstmWeights(**fitted["weights"])
 
 
 def _last(sequence: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -1,31 +1,32 @@
 """The models of Schlegel et al. (2021) that pair fixed features with a head."""
 
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ...compiler.host_encoder import HostEncoder
-from ...consistency import check_shape
 from ...errors import InputError
 from ...network.network import softmax
 from ...network.workload import Workload
 from ...series.case_grid import CaseGrid
 from ...series.scaling import Scaling
 from ...series.windows import Windows
-from ...storage import State
+from ...state import check_shape, check_stored
 from ..fhrr_encoder import FHRREncoder
 from ..incremental import IncrementalClassifier
 from ..settings import check_below_one, check_choice, check_counts, check_positive
 from .ann import Adam, Ann, AnnTrainer
 from .neighbours import Neighbours
 
-_FEATURES, _HEADS = ("hdc", "concat", "spect"), ("ann", "svm", "knn")
+_FEATURES = {"hdc": HostEncoder, "concat": CaseGrid, "spect": CaseGrid}
+_HEADS = {"ann": Ann, "svm": np.ndarray, "knn": Neighbours}
 _MOST_HIDDEN = 2**13
 _SVM_TOLERANCE = 1e-3
 
 
+@dataclass(eq=False, repr=False)
 class PaperClassifier(IncrementalClassifier):
     """HDC-ANN, and the paper's other pairs of features and head. The defaults are the paper's.
 
@@ -58,40 +59,25 @@ class PaperClassifier(IncrementalClassifier):
     1.0
     """
 
-    front_: HostEncoder | CaseGrid
-    head_: Ann | Neighbours | np.ndarray
+    features: str = "hdc"
+    head: str = "ann"
+    dim: int = 2048
+    scale: float = 6
+    time: str = "random"
+    output: str = "angles"
+    hidden: int = 40
+    dropout: float = 0.75
+    epochs: int = 2000
+    batch_size: int = 1500
+    learning_rate: float = 0.001
+    anneal: bool = False
+    neighbours: int | None = None
+    random_state: int | None = 0
 
-    def __init__(
-        self,
-        features: str = "hdc",
-        head: str = "ann",
-        dim: int = 2048,
-        scale: float = 6,
-        time: str = "random",
-        output: str = "angles",
-        hidden: int = 40,
-        dropout: float = 0.75,
-        epochs: int = 2000,
-        batch_size: int = 1500,
-        learning_rate: float = 0.001,
-        anneal: bool = False,
-        neighbours: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.features = features
-        self.head = head
-        self.dim = dim
-        self.scale = scale
-        self.time = time
-        self.output = output
-        self.hidden = hidden
-        self.dropout = dropout
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.anneal = anneal
-        self.neighbours = neighbours
-        self.random_state = random_state
+    front_: HostEncoder | CaseGrid = field(init=False)
+    scaling_: Scaling = field(init=False)
+    head_: Ann | Neighbours | np.ndarray = field(init=False)
+    adam_: Adam = field(init=False)
 
     def workload(self, windows: Windows) -> Workload:
         """What predicting ``windows`` computes, for HDC-ANN."""
@@ -179,8 +165,8 @@ class PaperClassifier(IncrementalClassifier):
         return self.front_.length if isinstance(self.front_, CaseGrid) else super()._case_length()
 
     def _try_out(self) -> None:
-        check_choice(self, "features", _FEATURES)
-        check_choice(self, "head", _HEADS)
+        check_stored(self.front_, _FEATURES[self.features], "the front")
+        check_stored(self.head_, _HEADS[self.head], "the head")
         check_shape("the scaling", self.front_.scaling.mean, self.n_channels_)
         if isinstance(self.head_, Ann):
             shapes = [array.shape for array in self.head_.arrays] if self.adam_.steps else []
@@ -188,24 +174,6 @@ class PaperClassifier(IncrementalClassifier):
                 if self.adam_.steps < 0 or [array.shape for array in moments] != shapes:
                     raise InputError("the optimiser's state does not fit the weights")
         super()._try_out()
-
-    def _fitted_state(self) -> State:
-        return {
-            "front": asdict(self.front_),
-            "scaling": asdict(self.scaling_),
-            "head": self.head_ if isinstance(self.head_, np.ndarray) else asdict(self.head_),
-            "adam": asdict(self.adam_),
-        }
-
-    def _restore(self, fitted: State) -> None:
-        front = HostEncoder if self.features == "hdc" else CaseGrid
-        self.front_ = front.from_state(fitted["front"])
-        self.scaling_ = Scaling(**fitted["scaling"])
-        self.adam_ = Adam(**fitted["adam"])
-        head = fitted["head"]
-        self.head_ = (
-            head if self.head == "svm" else (Ann if self.head == "ann" else Neighbours)(**head)
-        )
 
 
 def _spectra(cases: np.ndarray) -> np.ndarray:

@@ -1,18 +1,18 @@
 """Strong conventional classifiers, to compare with on the same conditioned channels."""
 
-from dataclasses import asdict
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from ...consistency import check_shape, check_stored
 from ...errors import InputError, require
 from ...network.network import softmax
 from ...parallel import worker_count
 from ...series.case_grid import CaseGrid
 from ...series.scaling import Scaling
 from ...series.windows import Windows
+from ...state import check_shape, check_stored, from_state
 from ...storage import State
 from ..base import WindowClassifier
 from ..ridge import validate
@@ -24,6 +24,7 @@ _VALUES_IN_A_BATCH = 2**20
 _LARGEST_LEAF, _LEAST_LEAVES = 20, 10
 
 
+@dataclass(eq=False, repr=False)
 class MiniRocketClassifier(WindowClassifier):
     """aeon's MiniRocket (Dempster et al., 2021) on standardised channels, under a ridge head.
 
@@ -31,12 +32,13 @@ class MiniRocketClassifier(WindowClassifier):
     length are padded.
     """
 
-    def __init__(
-        self, n_kernels: int = 10_000, n_jobs: int | None = None, random_state: int | None = 0
-    ) -> None:
-        self.n_kernels = n_kernels
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_kernels: int = 10_000
+    n_jobs: int | None = None
+    random_state: int | None = 0
+
+    grid_: CaseGrid = field(init=False)
+    weights_: np.ndarray = field(init=False)
+    intercept_: np.ndarray = field(init=False)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         check_counts(self, "n_kernels", most=_MOST_KERNELS)
@@ -76,24 +78,18 @@ class MiniRocketClassifier(WindowClassifier):
         return self.grid_.length
 
     def _fitted_state(self) -> State:
-        return {
-            "grid": asdict(self.grid_),
-            "kernels": list(self.rocket_.parameters),
-            "weights": self.weights_,
-            "intercept": self.intercept_,
-        }
+        return super()._fitted_state() | {"kernels": list(self.rocket_.parameters)}
 
     def _restore(self, fitted: State) -> None:
-        self.grid_ = CaseGrid.from_state(fitted["grid"])
-        check_stored(self.grid_)
+        super()._restore(fitted)
+        kernels = from_state(list[np.ndarray], fitted["kernels"], "kernels")
         check_shape("the scaling", self.grid_.scaling.mean, self.n_channels_)
         check_counts(self, "n_kernels", most=_MOST_KERNELS)
-        self.weights_, self.intercept_ = fitted["weights"], fitted["intercept"]
         # aeon has no public way to be given kernels, so it draws some that are then replaced.
         noise = np.random.default_rng(0).normal(size=(1, self.n_channels_, self.grid_.length))
         self.rocket_ = self._rocket(noise, 0)
-        _check_kernels(fitted["kernels"], self.rocket_.parameters, self.n_channels_)
-        self.rocket_.parameters = tuple(fitted["kernels"])
+        _check_kernels(kernels, self.rocket_.parameters, self.n_channels_)
+        self.rocket_.parameters = tuple(kernels)
 
 
 def _long_enough(cases: np.ndarray) -> np.ndarray:
@@ -113,20 +109,14 @@ def _check_kernels(stored: list[np.ndarray], drawn: tuple[np.ndarray, ...], chan
         raise InputError("its MiniRocket kernels do not fit its channels and length")
 
 
+@dataclass(eq=False, repr=False)
 class LightGBMClassifier(WindowClassifier):
     """LightGBM (Ke et al., 2017) on `window_statistics`."""
 
-    def __init__(
-        self,
-        n_estimators: int = 200,
-        learning_rate: float = 0.05,
-        num_leaves: int = 15,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.num_leaves = num_leaves
-        self.random_state = random_state
+    n_estimators: int = 200
+    learning_rate: float = 0.05
+    num_leaves: int = 15
+    random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         check_counts(self, "n_estimators", "num_leaves", most=2**16)

@@ -1,17 +1,16 @@
 """The default model without its spikes: what a conventional network of the same size does."""
 
-from dataclasses import asdict
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...compiler.level_code import LevelCode
-from ...consistency import check_stored
 from ...errors import InputError
 from ...graph import Synapses
 from ...graph.nodes import MAX_DECAY
 from ...jit import njit
 from ...network.network import softmax
-from ...network.workload import Workload, level_code_operations
+from ...network.workload import Workload
 from ...series.windows import Windows
 from ...storage import State
 from ..incremental import IncrementalClassifier
@@ -20,6 +19,7 @@ from ..settings import check_positive
 from ..spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 
 
+@dataclass(eq=False, repr=False)
 class RateHDCClassifier(IncrementalClassifier):
     """`SpikingHDCClassifier` with ReLU units in place of spikes.
 
@@ -41,20 +41,17 @@ class RateHDCClassifier(IncrementalClassifier):
     1.0
     """
 
-    threshold_: float
-    leak_: float
+    n_neurons: int | None = None
+    clock: bool = False
+    penalty: float | None = None
+    random_state: int | None = 0
 
-    def __init__(
-        self,
-        n_neurons: int | None = None,
-        clock: bool = False,
-        penalty: float | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_neurons = n_neurons
-        self.clock = clock
-        self.penalty = penalty
-        self.random_state = random_state
+    code_: LevelCode = field(init=False)
+    synapses_: Synapses = field(init=False)
+    threshold_: float = field(init=False)
+    leak_: float = field(init=False)
+    moments_: Moments = field(init=False)
+    validation_: Validation = field(init=False)
 
     def workload(self, windows: Windows) -> Workload:
         """What predicting ``windows`` computes. The units run once over each series."""
@@ -70,8 +67,8 @@ class RateHDCClassifier(IncrementalClassifier):
             active_outputs=active,
             weights=synapses.n_sources * synapses.n_targets,
             zero_weights=synapses.n_sources * synapses.n_targets - len(synapses.weights),
-            footprint_bytes=synapses.n_sources * synapses.n_targets + self.code_.edges.nbytes,
-            encoder_operations=level_code_operations(self.code_, spikes.steps),
+            footprint_bytes=synapses.n_sources * synapses.n_targets + self.code_.footprint_bytes,
+            encoder_operations=self.code_.operations(windows),
         )
         head = Workload.of_connections(self.weights_, means)
         return units + head + Workload.of_neurons(self._logits(means), self.intercept_)
@@ -133,28 +130,10 @@ class RateHDCClassifier(IncrementalClassifier):
             raise InputError("the level code is for other channels")
         if not (0 < self.leak_ <= 1 and self.threshold_ > 0):
             raise InputError("the leak must be a share, and the threshold positive")
-        super()._try_out()
-
-    def _fitted_state(self) -> State:
-        return {
-            "code": self.code_.to_state(),
-            "synapses": asdict(self.synapses_),
-            "threshold": self.threshold_,
-            "leak": self.leak_,
-            "moments": asdict(self.moments_),
-            "validation": asdict(self.validation_),
-        }
-
-    def _restore(self, fitted: State) -> None:
-        self.code_ = LevelCode.from_state(fitted["code"])
-        self.synapses_ = Synapses(**fitted["synapses"])
-        if self.synapses_.n_sources != self.code_.n_inputs * self.code_.levels:
+        if self.synapses_.n_sources != self.code_.n_sources:
             raise InputError("the synapses are for another level code")
-        self.threshold_, self.leak_ = fitted["threshold"], fitted["leak"]
-        self.moments_ = Moments(**fitted["moments"])
-        self.validation_ = Validation(**fitted["validation"])
-        check_stored([self.moments_, self.validation_])
         self._solve()
+        super()._try_out()
 
 
 @njit(cache=True, nogil=True)

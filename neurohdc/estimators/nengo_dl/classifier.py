@@ -1,5 +1,7 @@
 """The spiking encoder under a LIF head that NengoDL trains."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...backends import get_backend
@@ -25,6 +27,7 @@ _MOST_CASES = _MOST_MOMENTS = 2**15
 _INPUT_SPREAD, _VARIANCE_FLOOR = 0.3, 1e-3
 
 
+@dataclass(eq=False, repr=False)
 class NengoDLClassifier(ConvertedClassifier):
     """The spiking encoder, a hidden LIF layer trained in NengoDL, and an output layer.
 
@@ -45,33 +48,18 @@ class NengoDLClassifier(ConvertedClassifier):
         Steps of Adam, each on 64 cases.
     """
 
-    def __init__(
-        self,
-        n_neurons: int | None = None,
-        levels: int | None = None,
-        fan_in: int = 2,
-        memory: float | None = None,
-        turns: float | None = None,
-        bands: bool | None = None,
-        clock: bool | None = None,
-        hidden: int = 32,
-        dropout: float = 0.3,
-        updates: int = 800,
-        learning_rate: float = 0.003,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_neurons = n_neurons
-        self.levels = levels
-        self.fan_in = fan_in
-        self.memory = memory
-        self.turns = turns
-        self.bands = bands
-        self.clock = clock
-        self.hidden = hidden
-        self.dropout = dropout
-        self.updates = updates
-        self.learning_rate = learning_rate
-        self.random_state = random_state
+    n_neurons: int | None = None
+    levels: int | None = None
+    fan_in: int = 2
+    memory: float | None = None
+    turns: float | None = None
+    bands: bool | None = None
+    clock: bool | None = None
+    hidden: int = 32
+    dropout: float = 0.3
+    updates: int = 800
+    learning_rate: float = 0.003
+    random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         check_counts(self, "hidden", most=_MOST_HIDDEN)

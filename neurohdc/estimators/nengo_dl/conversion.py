@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...backends import get_backend
+from ...compiler.code import InputCode
 from ...compiler.head import compile_head
 from ...compiler.rate_network import RateNetwork
-from ...consistency import check_shape, check_stored
 from ...graph import Graph, Layer, Spikes
-from ...network.network import InputCode, SpikingNetwork
+from ...network.network import SpikingNetwork
 from ...series.windows import Cases, Windows
-from ...storage import State
+from ...state import check_shape, check_stored
 from ..base import SpikingClassifier
 
 SAMPLES_IN_A_PART = 2**16
@@ -85,16 +85,7 @@ class ConvertedClassifier(SpikingClassifier):
         hidden, trained = self.network_.graph().layers[-2], self.rate_network_
         check_shape("the rate network", trained.weights, hidden.synapses.n_sources, hidden.size)
         check_shape("its intercept", trained.intercept, len(self.classes_))
-        check_stored(self.float_logits(self._made_up_case()), name="a prediction")
-
-    def _fitted_state(self) -> State:
-        trained = {"rate_network": self.rate_network_.to_state(), "losses": self.losses_}
-        return super()._fitted_state() | trained
-
-    def _restore(self, fitted: State) -> None:
-        super()._restore(fitted)
-        self.rate_network_ = RateNetwork.from_state(fitted["rate_network"])
-        self.losses_ = fitted["losses"]
+        check_stored(self.float_logits(self._made_up_case()), np.ndarray, "a prediction")
 
 
 def _hidden_input(

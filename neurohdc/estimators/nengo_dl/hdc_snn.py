@@ -1,13 +1,14 @@
 """The HDC-SNN of Schlegel et al. (2021)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from ...compiler.code import InputCode
 from ...compiler.rate_code import MEMBRANE, MOST_STEPS, TYPICAL_RATE, RateCode, input_rates
 from ...compiler.rate_network import Neurons
 from ...graph import Layer
-from ...network.network import InputCode
 from ...network.tensorflow_import import import_nengo_dl
 from ...series.scaling import Scaling
 from ...series.windows import Windows
@@ -19,6 +20,7 @@ from .training import Examples, Schedule, drop_out, train_rate_network
 _MOST_OF_A_SIZE = 2**14
 
 
+@dataclass(eq=False, repr=False)
 class HDCSNNClassifier(ConvertedClassifier):
     """The paper's SNN: an FHRR vector from the host, input LIF neurons, hidden ones, and a sum.
 
@@ -39,31 +41,17 @@ class HDCSNNClassifier(ConvertedClassifier):
         Training ends after ``epochs``, or once its loss has not fallen for ``patience`` epochs.
     """
 
-    def __init__(
-        self,
-        dim: int = 2048,
-        scale: float = 6,
-        time: str = "random",
-        hidden: int = 1000,
-        steps: int = 30,
-        dropout: float = 0.5,
-        epochs: int = 200,
-        patience: int = 10,
-        batch_size: int = 500,
-        learning_rate: float = 0.001,
-        random_state: int | None = 0,
-    ) -> None:
-        self.dim = dim
-        self.scale = scale
-        self.time = time
-        self.hidden = hidden
-        self.steps = steps
-        self.dropout = dropout
-        self.epochs = epochs
-        self.patience = patience
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.random_state = random_state
+    dim: int = 2048
+    scale: float = 6
+    time: str = "random"
+    hidden: int = 1000
+    steps: int = 30
+    dropout: float = 0.5
+    epochs: int = 200
+    patience: int = 10
+    batch_size: int = 500
+    learning_rate: float = 0.001
+    random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         check_counts(self, "dim", "hidden", "batch_size", most=_MOST_OF_A_SIZE)

@@ -8,7 +8,6 @@ import numpy as np
 from ...data.framing import Framing
 from ...data.trip import Trip
 from ...dna.embedders.cnn_lstm import CnnLstmEmbedder
-from ...dna.embedders.spiking import SpikingEmbedder
 from ...dna.model import DnaModel
 from ...dna.recipe import DnaRecipe
 from ...storage import State
@@ -40,8 +39,7 @@ def operations_per_segment(model: DnaModel, trips: Sequence[Trip]) -> float:
     embedder, framing = model.embedder, model.framing
     if isinstance(embedder, CnnLstmEmbedder):
         return embedder.multiply_accumulates
-    assert isinstance(embedder, SpikingEmbedder)
-    network, windows = embedder.network, framing.cut(trips).windows.trimmed()
+    network, windows = model.network, framing.cut(trips).windows.trimmed()
     spikes, _ = network.encode(windows)
     layers = count_activity(network.graph(), spikes)
     total = sum(layer.synops + layer.neuron_updates for layer in layers)

@@ -61,7 +61,7 @@ def why_unsuited(model: StyleModel, trip: Trip) -> str:
     causes = []
     if not np.isclose(trip.rate, model.framing.rate) and not trip.is_case:
         causes.append(model.limits.rate_reason(trip))
-    if not set(model.limits.channels) <= set(trip.channels):
+    if not set(model.framing.channels) <= set(trip.channels):
         if trip.handled is not None and trip.handled.mean() > 0.5:
             causes.insert(0, HANDLED)
         try:
