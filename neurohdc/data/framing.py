@@ -1,14 +1,15 @@
 """From trips to the windows that a model decides on."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
 from ..errors import InputError
+from ..parallel import batched
 from ..series.windows import Windows
-from ..storage import State
+from ..state import NOT_STORED, Storable
 from .conditioning import Feature, condition, needed_channels
 from .resample import covering_clock, longest_step, resample
 from .trip import Trip
@@ -16,6 +17,7 @@ from .trip import Trip
 MAX_WINDOW = 3600.0
 _LONGEST_DEFAULT_HOP = 10.0
 _SAMPLES_AT_ONCE = 2**19
+_MOST_SAMPLES_IN_A_WINDOW = 2**27
 _SLOWEST_SHARE_OF_RATE = 0.8
 
 
@@ -53,16 +55,21 @@ class TripWindows:
 
 
 @dataclass(frozen=True)
-class Framing:
+class Framing(Storable):
     """Which features are computed at which rate, and the window and hop in seconds.
 
     A trip that is a single case, as in a ``.ts`` file, is one window whatever its length.
+
+    With ``segments``, shorter and faster recordings are taken too: the windows are spread evenly
+    over each stretch, about a hop apart, and a shorter stretch is one window if it is at least half
+    as long as the trip's longest. A model's task decides this, so it is not stored.
     """
 
     features: tuple[Feature, ...]
     rate: float
     window: float
     hop: float
+    segments: bool = field(default=False, metadata=NOT_STORED)
 
     def __post_init__(self) -> None:
         if not (self.features and self.rate > 0):
@@ -72,6 +79,15 @@ class Framing:
                 raise InputError(
                     f"the {name} must be from {1 / self.rate:g} to {MAX_WINDOW:g} s, not {span:g}"
                 )
+
+    def check_parts(self) -> None:
+        if max(self.window_samples, self.hop_samples) > _MOST_SAMPLES_IN_A_WINDOW:
+            raise InputError(f"a window cannot be sampled at {self.rate:g} Hz")
+
+    @property
+    def channels(self) -> list[str]:
+        """Those that the features read."""
+        return needed_channels(self.features)
 
     @property
     def window_samples(self) -> int:
@@ -83,6 +99,8 @@ class Framing:
 
     def spans(self, trip: Trip) -> np.ndarray:
         """The first sample of each window, and the one after its last. None crosses a gap."""
+        if self.segments:
+            return self._segment_spans(trip.stretches)
         if not np.isclose(trip.rate, self.rate):
             raise InputError(
                 f"{trip.name}: is sampled at {trip.rate:g} Hz, but the model needs {self.rate:g} Hz"
@@ -98,10 +116,23 @@ class Framing:
         starts = [np.arange(a, b - length + 1, self.hop_samples) for a, b in pairwise(bounds)]
         return np.concatenate(starts)[:, None] + [0, length]
 
+    def _segment_spans(self, bounds: np.ndarray) -> np.ndarray:
+        shortest = min(self.window_samples, np.diff(bounds).max()) / 2
+        spans = []
+        for start, stop in pairwise(bounds):
+            length = min(self.window_samples, stop - start)
+            if length >= shortest:
+                count = round((stop - start - length) / self.hop_samples) + 1
+                starts = np.linspace(start, stop - length, count, dtype=int)
+                spans.append(starts[:, None] + [0, length])
+        return np.concatenate(spans)
+
     def cut(self, trips: Sequence[Trip]) -> TripWindows:
         """Condition ``trips`` and lay the windows over them."""
         if not trips:
             raise InputError("there are no trips")
+        if self.segments:
+            trips = [self.at_rate(trip) for trip in trips]
         samples = np.concatenate([condition(trip, self.features) for trip in trips])
         own_spans = [self.spans(trip) for trip in trips]
         offsets = np.cumsum([0] + [len(trip.time) for trip in trips])
@@ -114,52 +145,10 @@ class Framing:
         end = start + windows.lengths / self.rate
         return TripWindows(trips, windows, trip_index, start, end, labels)
 
-    def to_state(self) -> State:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: State) -> "Framing":
-        features = tuple(Feature(**feature) for feature in state["features"])
-        return cls(features, state["rate"], state["window"], state["hop"])
-
-
-@dataclass(frozen=True)
-class Segmenting(Framing):
-    """A `Framing` that takes shorter and faster recordings too."""
-
-    @property
-    def channels(self) -> list[str]:
-        return needed_channels(self.features)
-
-    def spans(self, trip: Trip) -> np.ndarray:
-        """Segments spread evenly over each stretch, about a hop apart.
-
-        A shorter stretch is one segment, if it is at least half as long as the trip's longest.
-        """
-        bounds = trip.stretches
-        shortest = min(self.window_samples, np.diff(bounds).max()) / 2
-        spans = []
-        for start, stop in pairwise(bounds):
-            length = min(self.window_samples, stop - start)
-            if length >= shortest:
-                count = round((stop - start - length) / self.hop_samples) + 1
-                spans.append(np.linspace(start, stop - length, count, dtype=int)[:, None])
-                spans[-1] = spans[-1] + [0, length]
-        return np.concatenate(spans)
-
-    def cut(self, trips: Sequence[Trip]) -> TripWindows:
-        return super().cut([self.at_rate(trip) for trip in trips])
-
     def batches(self, trips: Sequence[Trip]) -> Iterator[tuple[int, TripWindows]]:
         """`cut` a few trips at a time, so that a fleet fits in memory; with the first's index."""
-        batch: list[Trip] = []
-        samples = 0
-        for done, trip in enumerate(trips, 1):
-            batch.append(trip)
-            samples += len(trip.time)
-            if samples >= _SAMPLES_AT_ONCE or done == len(trips):
-                yield done - len(batch), self.cut(batch)
-                batch, samples = [], 0
+        for batch in batched([len(trip.time) for trip in trips], _SAMPLES_AT_ONCE):
+            yield batch.start, self.cut(trips[batch])
 
     def at_rate(self, trip: Trip) -> Trip:
         if np.isclose(trip.rate, self.rate):

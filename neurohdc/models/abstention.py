@@ -4,7 +4,7 @@ Only the widened extremes of window statistics are kept: no sample, time or plac
 """
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
 from ..data.trip import CHANNEL_UNITS, Trip
 from ..jit import njit
+from ..state import Storable
 from ..storage import State
 
 UNKNOWN = "unknown"
@@ -54,7 +55,7 @@ class _Statistics(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Domain:
+class AbstentionLimits(Storable):
     """The limits within which a model gives a label. Every training window is within them.
 
     Attributes
@@ -80,20 +81,18 @@ class Domain:
     spreads: np.ndarray
 
     def __post_init__(self) -> None:
-        features, channels = len(self.framing.features), len(self.channels)
+        features, channels = len(self.framing.features), len(self.framing.channels)
         shapes = self.means.shape, self.spreads.shape, self.missing.shape
-        speed_fits = self.speed is None or (self.speed.shape == (3,) and "speed" in self.channels)
+        speed_fits = self.speed is None or (
+            self.speed.shape == (3,) and "speed" in self.framing.channels
+        )
         if shapes != ((2, features), (2, features), (channels,)) or not speed_fits:
             raise ValueError("the limits of abstention do not match the features")
 
-    @property
-    def channels(self) -> list[str]:
-        return needed_channels(self.framing.features)
-
     @classmethod
-    def fit(cls, framing: Framing, cut: TripWindows) -> "Domain":
+    def fit(cls, framing: Framing, cut: TripWindows) -> "AbstentionLimits":
         seen = _Statistics.of(_summarise_trips(framing, cut), len(framing.features))
-        channels = needed_channels(framing.features)
+        channels = framing.channels
         trips = [cut.trips[index] for index in np.unique(cut.trip)]
         rate = min(framing.rate, *(trip.recorded_rate or trip.rate for trip in trips))
         separate_windows = cut.windows.covered.sum() / cut.windows.lengths.mean()
@@ -150,7 +149,7 @@ class Domain:
     @cached_property
     def _checks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """In order: a place in a window's summary, 1 for an upper limit or -1, limit, reason."""
-        channels, n_features = self.channels, len(self.framing.features)
+        channels, n_features = self.framing.channels, len(self.framing.features)
         places = np.arange(_STATISTICS * (n_features + len(channels) + 1))
         at = _Statistics.of(places.reshape(_STATISTICS, -1), n_features)
         checks = [(at.handled, 1, self.handled, HANDLED)]
@@ -182,7 +181,7 @@ class Domain:
         return columns, signs, signs * limits, texts.astype(object)
 
     def to_state(self) -> State:
-        return {name: value for name, value in asdict(self).items() if name != "framing"}
+        return {name: value for name, value in super().to_state().items() if name != "framing"}
 
 
 def required_channels(framing: Framing) -> list[str]:
@@ -191,7 +190,7 @@ def required_channels(framing: Framing) -> list[str]:
 
 
 def _summarise_trips(framing: Framing, cut: TripWindows) -> np.ndarray:
-    channels, n_features = needed_channels(framing.features), len(framing.features)
+    channels, n_features = framing.channels, len(framing.features)
     summary = np.empty((len(cut), _STATISTICS, n_features + len(channels) + 1))
     for trip, own, first in _by_trip(cut):
         signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)

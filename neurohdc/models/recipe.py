@@ -14,7 +14,7 @@ from ..data.trip import CHANNEL_UNITS, Trip
 from ..errors import InputError
 from ..estimators.settings import check_few_classes
 from ..network.attribution import UsualRates, is_traceable
-from .abstention import Domain
+from .abstention import AbstentionLimits
 from .kinds import KINDS
 from .style import StyleModel, as_trips
 
@@ -64,7 +64,10 @@ class Recipe:
         return self.fit(framing, labelled_windows(framing, trips))
 
     def framing(self, trips: Sequence[Trip]) -> Framing:
-        """The features and windows for these trips. It does not depend on their signals."""
+        """The features and windows for these trips.
+
+        Their signals decide only the origin of a channel that lies very far from zero.
+        """
         if not (trips := as_trips(trips)):
             raise InputError("there are no trips")
         check_few_classes(_classes(trips))
@@ -108,7 +111,7 @@ class Recipe:
             classes=tuple(estimator.classes_.tolist()),
             classifier=network or estimator,
             synthetic=any(trip.synthetic for trip in cut.trips),
-            domain=Domain.fit(framing, cut),
+            limits=AbstentionLimits.fit(framing, cut),
             usual_rates=usual,
         )
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..backends.fast import Simulation
-from ..compiler.level_code import LevelCode
-from ..data.conditioning import Conditioner
+from ..data.conditioning import filter_bank
 from ..errors import InputError
 from ..network.network import softmax
 from .abstention import summarise
@@ -44,19 +43,19 @@ class Stream:
                 "a stream takes a StyleModel, from Recipe.train, StyleModel.load or pretrained, "
                 f"not a {type(model).__name__}; it needs that model's channels, rate and window"
             )
-        code, framing = model.network.code, model.framing
-        if not isinstance(code, LevelCode):
+        code, framing = model.network.code.stream(), model.framing
+        if code is None:
             raise InputError(
                 f"a {model.kind} model encodes each window whole, so it cannot stream; use predict"
             )
         self.model = model
-        self._code, self._inputs = code, code.inputs()
-        self._conditioner = Conditioner(framing.features, framing.rate)
-        self.channels: tuple[str, ...] = tuple(self._conditioner.channels)
+        self._code = code
+        self._filters = filter_bank(framing.features, framing.rate)
+        self.channels: tuple[str, ...] = tuple(framing.channels)
         """What a sample holds, in order."""
         graph = model.network.graph(target or "loihi2")
         self._simulation = Simulation(graph)
-        self._domain = model.domain if abstain else None
+        self._limits = model.limits if abstain else None
 
         self._rate, self._n_features = framing.rate, len(framing.features)
         self._window, self._hop = framing.window_samples, framing.hop_samples
@@ -105,9 +104,8 @@ class Stream:
         if self._seen % self._hop == 0:
             self._open_windows.append((now, self._spikes.copy()))
 
-        features = self._conditioner.process(self._row)
-        sources = self._code.sources(self._inputs.process(features))
-        self._spikes += self._simulation.advance(sources[0])
+        features = self._filters.process(self._row)
+        self._spikes += self._simulation.advance(self._code.push(features))
         self._remember(features, handled)
         self._seen += 1
 
@@ -117,7 +115,7 @@ class Stream:
         return self._decide(start, self._spikes - spikes_before, self._window)
 
     def _start_stretch(self) -> None:
-        for part in (self._conditioner, self._inputs, self._simulation):
+        for part in (self._filters, self._code, self._simulation):
             part.reset()
         self._open_windows.clear()
         self._seen = self._filled = 0
@@ -164,9 +162,9 @@ class Stream:
 
     def _decide(self, start: float, spikes: np.ndarray, steps: int) -> Decision:
         reason = ""
-        if self._domain is not None:
+        if self._limits is not None:
             span = np.array([[self._filled - steps, self._filled]])
-            reason = self._domain.judge(summarise(self._recent, span))[0]
+            reason = self._limits.judge(summarise(self._recent, span))[0]
         chances = softmax(self.model.network.readout(spikes[None], np.array([steps])))[0].tolist()
         return Decision.of(start, start + steps / self._rate, self.model.classes, chances, reason)
 
