@@ -7,7 +7,7 @@ Trained folds are kept in MODELS_FOLDER, if one is named, and used again.
 
 import sys
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +38,7 @@ def netx_agreement(folds, folder):
     answer = call(IMPORTERS, "run_netx", paths=exported(folds, "netx", folder), inputs=rows)
     pairs = []
     for fold, spikes, rasters in zip(folds, inputs, answer["rasters"], strict=True):
-        ours = get_backend().run(fold.model.network.graph(), spikes).outputs
+        ours = get_backend().run(replace(fold.model.network.graph(), lags=0), spikes).outputs
         pairs += zip(ours, rasters, strict=True)
     return {
         "steps": sum(map(len, rows)),

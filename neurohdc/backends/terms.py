@@ -1,21 +1,5 @@
 """The terms of use that go wherever a model's graph is written."""
 
-from __future__ import annotations
+from ..graph.terms import attach_terms, terms_of
 
-from weakref import WeakKeyDictionary
-
-from ..graph import Graph, Layer
-
-# By layer, so that they also bind a graph that reuses some of a model's layers.
-_TERMS: WeakKeyDictionary[Layer, str] = WeakKeyDictionary()
-
-
-def attach_terms(graph: Graph, licence: str) -> None:
-    """From now on, each folder or export that holds a layer of ``graph`` carries ``licence``."""
-    _TERMS.update(dict.fromkeys(graph.layers, licence))
-
-
-def terms_of(graph: Graph, licence: str | None = None) -> str:
-    """``licence`` and the terms attached to ``graph``, each once."""
-    texts = [licence, *(_TERMS.get(layer) for layer in graph.layers)]
-    return "\n\n".join(dict.fromkeys(filter(None, texts)))
+__all__ = ["attach_terms", "terms_of"]

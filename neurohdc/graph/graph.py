@@ -22,6 +22,7 @@ from .limits import (
 )
 from .nodes import Connection, Input, Layer
 from .stored import node_from_state, node_to_state
+from .terms import attach_terms, terms_of
 
 FORMAT, VERSION = "graph", 2
 
@@ -279,10 +280,18 @@ class Graph:
         return cls(**{**state, **nodes})
 
     def save(self, path: str | Path) -> None:
-        """Write a graph file atomically."""
-        save_state(path, FORMAT, VERSION, self.to_state())
+        """Write a graph file atomically, with any terms of use."""
+        terms = {"licence": terms_of(self)} if terms_of(self) else {}
+        save_state(path, FORMAT, VERSION, {**self.to_state(), **terms})
 
     @classmethod
     def load(cls, path: str | Path) -> Graph:
         """Read a file written by `save`. No code in it is run."""
-        return load_state(path, FORMAT, VERSION, cls.from_state)
+
+        def build(state: State) -> Graph:
+            terms = str(state.pop("licence", ""))
+            graph = cls.from_state(state)
+            attach_terms(graph, terms)
+            return graph
+
+        return load_state(path, FORMAT, VERSION, build)

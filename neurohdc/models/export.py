@@ -1,46 +1,53 @@
-"""A spiking model as a file for another toolchain, with what its host must do."""
+"""Any network as a file for another toolchain, with what a model's host must do."""
 
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
 from ..errors import InputError
+from ..exchange.importing import Imported, import_network
 from ..exchange.netx.write import write_netx
 from ..exchange.nir.write import write_nir
-from ..network.network import SpikingNetwork
+from ..exchange.sources import stored_format
+from ..graph.terms import terms_of
 from ..storage import State
 
 _WRITERS = {"netx": write_netx, "nir": write_nir}
 _HOST_VERSION = 1
 
 
-def export(model: Any, path: str | Path, format: str) -> None:
-    """Write the Loihi 2 graph of a spiking model, classifier or network, as netx or nir.
+def export(model: Any, path: str | Path, format: str, **options: Any) -> None:
+    """Write the graph of whatever `import_graph` takes, with its ``options``, as netx or nir.
 
     The file also holds `host_description` as JSON, under the name ``neurohdc``.
     """
     if format not in _WRITERS:
         raise InputError(f"unknown format {format!r}; choose {' or '.join(_WRITERS)}")
-    host = json.dumps(host_description(model), default=lambda array: array.tolist())
-    network = _network_of(model)
-    _WRITERS[format](network.graph(), path, host, network.licence)
+    write_imported(model, import_network(model, **options).announced(), path, format)
 
 
-def host_description(model: Any) -> State:
+def write_imported(source: Any, imported: Imported, path: str | Path, format: str) -> None:
+    """`export`, for a ``source`` that is already imported."""
+    host = json.dumps(host_description(source, imported), default=lambda array: array.tolist())
+    _WRITERS[format](imported.graph, path, host)
+
+
+def host_description(source: Any, imported: Imported | None = None) -> State:
     """How samples become input spikes, how output spikes become a decision, and on what terms."""
-    network = _network_of(model)
-    host = {
-        "version": _HOST_VERSION,
-        "neurohdc": __version__,
-        "code": {"type": type(network.code).__name__, **network.code.to_state()},
-        "readout": asdict(network.readout),
-    }
+    imported = imported or import_network(source)
+    host = {**(imported.host or {}), "version": _HOST_VERSION, "neurohdc": __version__}
+    if terms := terms_of(imported.graph):
+        host["licence"] = terms
+    if (network := imported.network) is None:
+        return host
+    host["code"] = {"type": type(network.code).__name__, **network.code.to_state()}
+    host["readout"] = asdict(network.readout)
     if network.origin is not None:
         host["origin"] = network.origin
-    if network.licence:
-        host["licence"] = network.licence
+    model = _loaded(source) if isinstance(source, str | os.PathLike) else source
     if hasattr(model, "classes_"):
         host["classes"] = model.classes_
     if hasattr(model, "framing"):
@@ -53,12 +60,11 @@ def host_description(model: Any) -> State:
     return host
 
 
-def _network_of(model: Any) -> SpikingNetwork:
-    holder = getattr(model, "embedder", model)
-    network = getattr(holder, "network_", None) or getattr(holder, "network", holder)
-    if not isinstance(network, SpikingNetwork):
-        raise InputError(
-            "export takes a spiking StyleModel or DnaModel, a fitted spiking classifier, or its "
-            f"network_; this {type(model).__name__} has no spiking network"
-        )
-    return network
+def _loaded(path: Any) -> Any:
+    if stored_format(path) == "model":
+        from .trip_model import TripModel
+
+        return TripModel.load(path, spiking=True)
+    from ..estimators.base import WindowEstimator
+
+    return WindowEstimator.load(path)  # type: ignore[type-abstract]

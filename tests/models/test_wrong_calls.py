@@ -50,8 +50,8 @@ def test_the_terms_of_a_packaged_model_travel_with_its_export(format_name, tmp_p
 
 
 def test_the_wrong_kind_of_object_is_told_what_is_taken(model, trips, tmp_path):
-    for wrong in (tiny("spiking"), fitted("rate-hdc"), "model.npz", X):
-        with pytest.raises(InputError, match="export takes a spiking StyleModel"):
+    for wrong in (tiny("spiking"), fitted("rate-hdc"), X):
+        with pytest.raises(InputError, match="a fitted spiking estimator.*has no spiking network"):
             export(wrong, tmp_path / "out", "nir")
     for stream in (Stream, ResampledStream):
         for wrong in (fitted("spiking"), model.network, "model.npz"):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..options.backend import chip_options
-from ..options.common import model_option
+from ..options.network import Network, network_option
 from ..options.paths import OUTPUT
 from ..output import json_option, print_json, print_rich
 
@@ -17,28 +17,27 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 
 @click.command("check")
-@model_option
 @chip_options
 @click.option("--out", type=OUTPUT, help="Also draw the cores into this PNG, SVG or PDF file.")
+@network_option
 @json_option
-def command(model_path: Path, target: str | None, out: Path | None, as_json: bool) -> None:
-    """Place a model on the cores of its chip, and check every known limit.
+def command(network: Network, target: str | None, out: Path | None, as_json: bool) -> None:
+    """Place a model or any network on the cores of its chip, and check every known limit.
 
     Exits with 1 if it does not fit.
     """
     from ...graph import check_fit
-    from ...models.trip_model import TripModel
 
     if out and out.suffix.lower() not in _PICTURES:
         raise click.BadParameter(f"{out} must end in {', '.join(_PICTURES)}", param_hint="--out")
-    fit = check_fit(TripModel.load(model_path, spiking=True).network.graph(target or "loihi2"))
+    fit = check_fit(network.load(target).graph)
     if out:
         from ...report.cores import core_figure
         from ...report.figures import save_figure
 
         save_figure(core_figure(fit), out)
     if as_json:
-        print_json(fit.to_json())
+        print_json(fit.to_json() | {"notes": network.notes})
     else:
         _print(fit)
     if not fit.fits:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from ..options.backend import chip_options, hardware_options
-from ..options.common import model_option
 from ..options.data import Data, data_options
+from ..options.network import Network, network_option
 from ..options.paths import OutputFolder
 from ..output import json_option, print_json, progress_bar
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.command("deploy")
 @data_options
-@model_option
+@network_option
 @click.option(
     "--out", type=OutputFolder(), required=True, help="New, empty, or an earlier deployment."
 )
@@ -28,42 +28,37 @@ if TYPE_CHECKING:
     "--max-windows",
     type=click.IntRange(1),
     metavar="N",
-    help="Take only the input of the first N decisions.  [default: all]",
+    help="Take only the input of the first N decisions or cases.  [default: all]",
 )
 @json_option
 def command(
     data: Data,
-    model_path: Path,
+    network: Network,
     out: Path,
     target: str | None,
     hardware: Hardware,
     max_windows: int | None,
     as_json: bool,
 ) -> None:
-    """Write a folder that runs a model on a Loihi chip's host."""
-    from ...backends.deploy import PYTHON, deploy
-    from ...models.trip_model import TripModel
+    """Write a folder that runs a model or any network on a Loihi chip's host.
 
-    model = TripModel.load(model_path, spiking=True)
-    graph = model.network.graph(target or "loihi2")
-    windows = model.framing.cut(data.read()).windows[:max_windows].trimmed()
-    spikes, spans = model.network.encode(windows)
-    samples = len(windows.samples)
-    if max_windows:
-        spikes, samples = spikes.cut(0, spans.max()), int(windows.spans.max())
-    seconds = samples / model.framing.rate
+    DATA is what the model reads, or a .npy file of input spikes.
+    """
+    from ...backends.deploy import PYTHON, deploy
+    from ...graph.terms import terms_of
+
+    imported, spikes, seconds = network.with_input(data, target, max_windows)
+    graph, licence = imported.graph, terms_of(imported.graph) or None
     with progress_bar("Computing the expected spikes") as progress:
-        fit = deploy(
-            graph, spikes, out, seconds, model_path.name, hardware, progress, licence=model.licence
-        )
+        fit = deploy(graph, spikes, out, seconds, network.path.name, hardware, progress)
     loads = len(spikes.episodes) - 1
     if as_json:
         sizes = {"steps": spikes.steps, "data_seconds": seconds, "chip_loads": loads}
         result = {"out": str(out), "python": PYTHON[graph.target], **sizes, **fit.to_json()}
-        print_json(result | {"licence": model.licence} | data.facts())
+        print_json(result | {"licence": licence, "notes": network.notes} | data.facts())
         return
-    if model.licence:
-        click.echo(model.licence)
+    if licence:
+        click.echo(licence)
     for overflow in fit.overflows:
         click.echo(f"The worst input would overflow {overflow}.")
     click.echo(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from ..options.common import model_option
+from ..options.network import Network, network_option
 from ..options.paths import OUTPUT
 from ..output import json_option, print_json
 
@@ -10,7 +10,6 @@ _LOADERS = {"nir": "nir.read", "netx": "lava.lib.dl.netx.hdf5.Network"}
 
 
 @click.command("export")
-@model_option
 @click.option(
     "--format",
     "format_name",
@@ -19,30 +18,32 @@ _LOADERS = {"nir": "nir.read", "netx": "lava.lib.dl.netx.hdf5.Network"}
     help="nir for most spiking toolchains, netx for lava-dl.",
 )
 @click.option("--out", type=OUTPUT, required=True, help="The HDF5 file to write.")
+@network_option
 @json_option
-def command(model_path: Path, format_name: str, out: Path, as_json: bool) -> None:
-    """Write a model's spiking network for another toolchain.
+def command(network: Network, format_name: str, out: Path, as_json: bool) -> None:
+    """Write a model's spiking network, or any other, for another toolchain.
 
-    The file also says how the host makes the input spikes and reads the output.
+    A model's file also says how the host makes the input spikes and reads the output.
     """
     from ...errors import GraphError
-    from ...models.export import export
-    from ...models.trip_model import TripModel
+    from ...exchange.netx.write import load_options
+    from ...models.export import write_imported
 
-    model = TripModel.load(model_path, spiking=True)
+    imported = network.load(None)
     try:
-        export(model, out, format_name)
+        write_imported(network.source, imported, out, format_name)
     except GraphError as error:
-        raise GraphError(f"{model_path}: {error}") from error
-    graph = model.network.graph()
+        raise GraphError(f"{network.path}: {error}") from error
+    graph = imported.graph
+    options = load_options(graph) if format_name == "netx" else {}
     if as_json:
         layers = [{"name": layer.name, "neurons": layer.size} for layer in graph.layers]
-        print_json(
-            {"out": str(out), "format": format_name, "inputs": graph.n_inputs, "layers": layers}
-        )
+        result = {"out": str(out), "format": format_name, "inputs": graph.n_inputs}
+        print_json(result | {"layers": layers, "load_options": options, "notes": network.notes})
     else:
         sizes = " -> ".join(f"{layer.size:,}" for layer in graph.layers)
+        arguments = "".join(f", {name}={value}" for name, value in options.items())
         click.echo(
             f"Wrote {out}: {graph.n_inputs:,} inputs -> {sizes} neurons. "
-            f"Load it with {_LOADERS[format_name]}."
+            f"Load it with {_LOADERS[format_name]}({str(out)!r}{arguments})."
         )

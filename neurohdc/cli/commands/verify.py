@@ -1,13 +1,12 @@
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from ..options.backend import backend_options, target_option
-from ..options.common import model_option
 from ..options.data import Data, data_options
+from ..options.network import Network, network_option
 from ..output import json_option, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -16,29 +15,26 @@ if TYPE_CHECKING:
 
 @click.command("verify")
 @data_options
-@model_option
+@network_option
 @backend_options
 @target_option
 @json_option
 def command(
-    data: Data, model_path: Path, backend: Backend, target: str | None, as_json: bool
+    data: Data, network: Network, backend: Backend, target: str | None, as_json: bool
 ) -> None:
     """Compare a vendor's backend with the fast one, spike by spike.
 
-    Exits with 1 if any spike differs.
+    DATA is what the model reads, or a .npy file of input spikes. Exits with 1 if any spike differs.
     """
     from ...evaluation.verification import verify
-    from ...models.trip_model import TripModel
 
     if backend.name == "fast":
         raise click.UsageError("say what to compare with: --backend lava or --backend nengo-loihi")
-    model = TripModel.load(model_path, spiking=True)
-    graph = model.network.graph(target or backend.targets[0])
-    spikes, _ = model.network.encode(model.framing.cut(data.read()).windows)
+    imported, spikes, _ = network.with_input(data, target or backend.targets[0])
     with progress_bar(f"Running on {backend.name}") as progress:
-        result = verify(graph, spikes, backend, progress)
+        result = verify(imported.graph, spikes, backend, progress)
     if as_json:
-        print_json(result.summary() | data.facts())
+        print_json(result.summary() | {"notes": network.notes} | data.facts())
     else:
         print_table(
             ["layer", "spikes", "mismatches"],

@@ -86,7 +86,17 @@ backend_options = bundle_options(
     ),
 )
 
-hardware_options = bundle_options("hardware", _hardware, *_PLACE_OPTIONS)
+hardware_options = bundle_options(
+    "hardware",
+    _hardware,
+    *_PLACE_OPTIONS,
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 1e6, min_open=True),
+        metavar="SECONDS",
+        help="Longest wait for the chip's next sign of life, SLURM's queue included.",
+    ),
+)
 
 chip_options = bundle_options(
     "target",

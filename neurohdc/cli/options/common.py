@@ -16,9 +16,6 @@ Command = Callable[..., None]
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
-model_option = click.option(
-    "--model", "model_path", type=FILE, required=True, help="A file written by `train`."
-)
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, metavar="N"
 )

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ...backends.terms import attach_terms
 from ...errors import GraphError, InputError
 from ...graph import (
     Connection,
@@ -23,6 +22,7 @@ from ...graph import (
     SumLayer,
 )
 from ...graph.limits import INPUT_SHIFT, MAX_BIAS, MAX_DECAY, MAX_LAYERS, MAX_THRESHOLD
+from ...graph.terms import attach_terms
 from ..exporting import HOST_KEY, LICENCE_KEY
 from ..hdf5 import Tree
 from .connections import convolution, dense, flattened

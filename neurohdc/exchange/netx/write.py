@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ...backends.terms import terms_of
 from ...errors import GraphError, require
 from ...graph import (
     Convolution,
@@ -21,6 +20,7 @@ from ...graph import (
     SigmaLayer,
 )
 from ...graph.limits import INPUT_SHIFT, MAX_BIAS, MAX_DECAY, STATE_BITS
+from ...graph.terms import terms_of
 from ...storage import MAX_STORED_BYTES, atomic_write
 from ..exporting import HOST_KEY, LICENCE_KEY
 from ..hdf5 import Tree

@@ -1,13 +1,18 @@
 """Run any network on input spikes, and record what its neurons do."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .backends import Backend, Progress, get_backend, no_progress
-from .graph import Graph, Probes
-from .graph.spikes import input_spikes
+from ..backends import Backend, Progress, get_backend, no_progress
+from ..exchange.importing import import_network
+from ..graph import Graph, Probes, Spikes
+from ..graph.spikes import input_spikes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,8 @@ class SimulationResult:
         What really ran.
     steps, seconds
         Over all cases, and the measured time of stepping alone.
+    cases
+        None unless the input had an axis of cases.
     """
 
     graph: Graph
@@ -31,6 +38,7 @@ class SimulationResult:
     backend: str
     steps: int
     seconds: float
+    cases: int | None = None
 
     def __getitem__(self, probe: int | str) -> np.ndarray:
         name = self.graph.probe_name(self.graph.probes([probe])[0])
@@ -51,18 +59,33 @@ class SimulationResult:
     def steps_per_second(self) -> float:
         return self.steps / self.seconds if self.steps else 0.0
 
+    @property
+    def spikes(self) -> int:
+        """How many were recorded."""
+        rasters = (rows for name, rows in self.recorded.items() if name.endswith(".spikes"))
+        return int(sum(map(np.count_nonzero, rasters)))
+
+    def plot(self, path: str | Path | None = None, case: int = 0) -> "Figure":
+        """Draw what was recorded in one case. A ``path`` gets it as PNG, SVG or PDF."""
+        from .plot import plot_result
+
+        return plot_result(self, path, case)
+
 
 def simulate(
-    graph: Graph,
+    graph: Any,
     inputs: Any,
     backend: str | Backend = "fast",
     record: Probes = (),
     progress: Progress = no_progress,
+    **options: Any,
 ) -> SimulationResult:
     """Run ``graph`` on ``inputs``. A vendor's backend runs it on its own target.
 
     Parameters
     ----------
+    graph
+        Whatever `import_graph` takes, with its ``options``.
     inputs
         Spikes shaped (steps, lines...) or (cases, steps, lines...); such an array for each input,
         by name; `Spikes`; or a number of silent steps. Each case starts from a fresh state.
@@ -79,13 +102,27 @@ def simulate(
     ([False, False, True, False], [6400, 12800, 0, 6400])
     """
     backend = get_backend(backend)
-    if graph.target not in backend.targets:
-        graph = replace(graph, target=backend.targets[0])
-    spikes, leading = input_spikes(inputs, graph)
+    if len(backend.targets) == 1:
+        options.setdefault("target", backend.targets[0])
+    imported = import_network(graph, inputs, **options).announced()
+    spikes, leading = input_spikes(imported.encode(inputs), imported.graph)
+    return run_spikes(imported.graph, spikes, leading, backend, record, progress)
+
+
+def run_spikes(
+    graph: Graph,
+    spikes: Spikes,
+    leading: tuple[int, ...],
+    backend: Backend,
+    record: Probes,
+    progress: Progress,
+) -> SimulationResult:
+    """`simulate`, on what `input_spikes` has made."""
     probes = list(dict.fromkeys([*graph.probes(graph.outputs), *graph.probes(record)]))
     run = backend.run(graph, spikes, probes, progress)
     recorded = {
         graph.probe_name(probe): rows.reshape(*leading, *graph.layers[probe.layer].shape)
         for probe, rows in zip(probes, run.outputs, strict=True)
     }
-    return SimulationResult(graph, recorded, run.backend, run.steps, run.seconds)
+    cases = leading[0] if len(leading) > 1 else None
+    return SimulationResult(graph, recorded, run.backend, run.steps, run.seconds, cases)
