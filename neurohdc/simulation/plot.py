@@ -50,7 +50,9 @@ def plot_result(result: "SimulationResult", path: str | Path | None, case: int) 
             _image(panel, rows)
         panel.set_xlim(-0.5, len(rows) - 0.5)
         for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+            axis.set_major_locator(
+                MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1)
+            )
     panels[-1].set_xlabel("step")
     facts = [f"{graph.target} on {result.backend}"]
     if result.cases is not None:
@@ -90,7 +92,8 @@ def _image(panel: Axes, rows: np.ndarray) -> None:
     """Where neurons or steps outnumber the pixels, a cell is the mean of several."""
     cells = rows
     for axis, most in ((1, _ROWS), (0, _COLUMNS)):
-        parts = np.array_split(cells, min(cells.shape[axis], most), axis)
+        size = cells.shape[axis]
+        parts = np.split(cells, np.arange(1, min(size, most)) * size // min(size, most), axis)
         cells = np.stack([part.mean(axis) for part in parts], axis)
     peak = np.abs(cells).max() or 1
     is_binary = rows.dtype == bool

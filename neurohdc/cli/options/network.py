@@ -65,7 +65,9 @@ class Network:
 
         names = {each.name for each in imported.graph.inputs}
         if isinstance(arrays, dict) and names and names < arrays.keys():
-            self._note(f"{path}: the network has no input for {', '.join(sorted(arrays.keys() - names))}.")
+            self._note(
+                f"{path}: the network has no input for {', '.join(sorted(arrays.keys() - names))}."
+            )
             arrays = {name: arrays[name] for name in names}
         with blaming(path):
             spikes, leading = input_spikes(imported.encode(arrays), imported.graph)
