@@ -45,7 +45,9 @@ def carried(c, sent):
             total = np.zeros(c.n_targets, np.int64)
             np.add.at(total, c.targets, sent[c.sources] * c.weights * (c.delays == delay))
         shift = c.exponent + 1
-        total = wrap(total, 32) << shift if shift > 0 else wrap(total, 32) >> -shift
+        weights = c.kernel if isinstance(c, Convolution) else c.weights
+        bits = 31 if (weights < 0).any() and (weights > 0).any() else 32
+        total = wrap(total, 32) << shift if shift > 0 else wrap(total, bits) >> -shift
         undelayed_kernel = isinstance(c, Convolution) and not np.any(c.delays)
         yield 1 + delay, wrap(total, 24) if undelayed_kernel else total
 

@@ -36,6 +36,8 @@ def wire(
         return
     synapses = connection.expanded()
     shift, wrap = max(-1 - synapses.exponent, 0), 32 - connection.sum_bits
+    if wrap == 1 and not sender["graded"]:
+        wrap = 0  # binary spikes cannot fill 31 bits
     apart = bool(shift or wrap)
     too_wide = ring.width * ring.slots > 2 ** (32 - _WEIGHT_BITS)
     for group in _by_delay(synapses) if apart or too_wide else [synapses]:

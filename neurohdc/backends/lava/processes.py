@@ -174,13 +174,13 @@ def _each_pair_once(synapses: Synapses) -> list[Synapses]:
         return [synapses]
     pairs = synapses.sources * np.int64(synapses.n_targets) + synapses.targets
     parts = np.arange(len(pairs)) - np.searchsorted(pairs, pairs)
-    if parts.any() and synapses.exponent < -1:
+    if parts.any() and synapses.exponent < 0:
         parts = _whole_delays(pairs, synapses.delays)
     return [synapses.only(parts == part) for part in np.unique(parts)]
 
 
 def _whole_delays(pairs: np.ndarray, delays: np.ndarray) -> np.ndarray:
-    """The part of each synapse, such that those of one delay stay together: they round as one."""
+    """The part of each synapse, such that those of one delay stay together: they shift as one."""
     parts = np.full(len(pairs), -1)
     for delay in np.unique(delays):
         taken = parts[np.isin(pairs, pairs[delays == delay])]

@@ -114,7 +114,7 @@ class Connection(Node, ABC):
 
     @property
     def sum_bits(self) -> int:
-        """What the connection gives a neuron in one step wraps to this many bits."""
+        """A neuron's sum of one step wraps to this many bits, before any shift down."""
         return 32
 
     def _check_sender(self) -> None:

@@ -20,7 +20,7 @@ from ..limits import (
     set_shape,
 )
 from .base import Connection
-from .synapses import Synapses, set_delays, set_weights, weights_obstacle
+from .synapses import Synapses, set_delays, set_weights, shifted_sum_bits, weights_obstacle
 
 _MOST_STRIDE = 127  # Lava holds these settings in 8 bits
 
@@ -127,7 +127,9 @@ class Convolution(Connection):
 
     @property
     def sum_bits(self) -> int:
-        return 32 if np.any(self.delays) else STATE_BITS + 1
+        if np.any(self.delays):
+            return shifted_sum_bits(self.kernel, self.exponent)
+        return STATE_BITS + 1
 
     def taps(self, axis: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Along the rows (0) or columns (1): each input, kernel and output index that meet."""

@@ -46,6 +46,11 @@ def set_delays(node: Any, shape: tuple[int, ...]) -> None:
     set_field(node, "delays", longest if (delays == longest).all() else delays.astype(np.int8))
 
 
+def shifted_sum_bits(weights: np.ndarray, exponent: int) -> int:
+    """Lava doubles weights of both signs before it sums them, so a shift down comes a bit late."""
+    return 31 if exponent < 0 and weights.min(initial=0) < 0 < weights.max(initial=0) else 32
+
+
 def weights_obstacle(weights: np.ndarray, exponent: int, target: str) -> str | None:
     if target == "loihi1" and (weights.dtype != np.int8 or exponent < -1):
         return f"it needs weights from {-MAX_WEIGHT - 1} to {MAX_WEIGHT} and an exponent from -1"
@@ -59,6 +64,7 @@ class Synapses(Connection):
     Weights have 8 bits: -128 to 127, or on ``loihi2`` up to 255 if all have one sign. With both
     signs, the chips keep only even values. So the spikes of one step give a neuron
     ``2 * 2**exponent`` times the sum of weight times spike, rounded down for each delay apart.
+    With both signs and a negative exponent, that sum has 31 bits, which graded spikes can fill.
     Every listed synapse is deployed and counted, even with weight 0. A source may reach a target
     more than once, with different delays.
     """
@@ -165,6 +171,10 @@ class Synapses(Connection):
     def sources(self) -> np.ndarray:
         """The source of each synapse."""
         return np.repeat(np.arange(self.n_sources), self.fan_out)
+
+    @property
+    def sum_bits(self) -> int:
+        return shifted_sum_bits(self.weights, self.exponent)
 
     def expanded(self) -> Synapses:
         return self
