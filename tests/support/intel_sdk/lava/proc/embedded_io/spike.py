@@ -23,6 +23,10 @@ class PyToNxAdapter(Adapter):
     pass
 
 
+class PyToN3ConvAdapter(Adapter):
+    pass
+
+
 class NxToPyAdapter(Adapter):
     pass
 
@@ -43,6 +47,11 @@ class ToChip(Relay):
     pass
 
 
+@implements(proc=PyToN3ConvAdapter, protocol=LoihiProtocol)
+class ToConv(Relay):
+    pass
+
+
 @implements(proc=NxToPyAdapter, protocol=LoihiProtocol)
 class FromChip(Relay):
     pass
@@ -50,13 +59,25 @@ class FromChip(Relay):
 
 def _select(config, process, models):
     kind = type(process).__name__
-    if kind == "PyToNxAdapter":
+    if kind.startswith("PyToN") and not hasattr(config, "loaded"):
+        config.loaded = True
         stand_in.wait_for_a_board()
         stand_in.note("load")
+    if kind.startswith("PyToN"):
+        for port in process.out.get_dst_ports():
+            if (type(port.process).__name__ == "Conv") != (kind == "PyToN3ConvAdapter"):
+                raise NotImplementedError(f"{kind} cannot feed {type(port.process).__name__}")
     model = Loihi2SimCfg(select_tag="fixed_pt").select(process, models)
     if kind.endswith("Adapter") or f"no {kind}" == stand_in.FAULT:
         return model
-    return type(f"Chip{kind}", (model,), {"required_resources": [HostCPU]})
+    probes = [x for x in config.callback_fxs if hasattr(x, "var") and x.var.process is process]
+
+    def run_spk(self):
+        model.run_spk(self)
+        for probe in probes:
+            probe.record(getattr(self, probe.var.name))
+
+    return type(f"Chip{kind}", (model,), {"required_resources": [HostCPU], "run_spk": run_spk})
 
 
 Loihi2HwCfg.select = _select
