@@ -108,7 +108,7 @@ def import_network(
     except (GraphError, InputError) as error:
         if str(error).startswith(label):
             raise
-        raise type(error)(f"{label}{error}") from error
+        raise type(error)(label + str(error).removeprefix("the NIR graph: ")) from error
     return imported
 
 

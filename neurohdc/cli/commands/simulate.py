@@ -73,6 +73,9 @@ def command(
         result = run_spikes(graph, spikes, leading, backend, list(wanted.values()), progress)
     arrays = {"output": result.output} | (result.outputs if len(graph.outputs) > 1 else {})
     arrays |= {name: result[probe] for name, probe in wanted.items()} | {"output": result.output}
+    if imported.conversion is not None:
+        decoded = imported.conversion.decode(result)
+        arrays |= {f"{name}.real": rows for name, rows in decoded.items() if rows.dtype != bool}
     if out:
         _save(out, arrays)
     if plot:

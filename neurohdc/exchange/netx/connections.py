@@ -29,7 +29,7 @@ def dense(
         raise GraphError(f"it takes {stored[0].shape[1]:,} sources, but gets {len(columns):,}")
     matrices, shift = as_loaded(stored)
     for key, before, after in zip(keys, stored, matrices, strict=True):
-        if (changed := after != before.astype(np.int64) << shift).any():
+        if (changed := after != before << shift).any():
             old, new = before[changed], after[changed] / 2**shift
             worst = np.abs(new - old).argmax()
             entries.notes.append(

@@ -71,7 +71,9 @@ def test_netx_gives_the_spikes_of_fast(real_model, tmp_path):
     rows = [spikes.to_raster() for spikes in inputs]
     answer = call(IMPORTERS, "run_netx", timeout=240, paths=list(map(str, paths)), inputs=rows)
     for graph, spikes, rasters in zip(graphs, inputs, answer["rasters"], strict=True):
-        for ours, theirs in zip(get_backend().run(graph, spikes).outputs, rasters, strict=True):
+        for ours, theirs in zip(
+            get_backend().run(replace(graph, lags=0), spikes).outputs, rasters, strict=True
+        ):
             assert 0.01 < ours.mean() < 0.99
             np.testing.assert_array_equal(theirs, ours)
 
