@@ -1,5 +1,8 @@
 """The integer process graph. NumPy and Python 3.8 only: it travels to chip hosts."""
 
+from .chips import CHIPS
+from .columns import deployed_fan_out
+from .delays import Lowering, lower_delays
 from .fit import Breach, Fit, check_fit
 from .graph import Edge, Graph, Probe, Probes
 from .limits import TARGETS
@@ -17,7 +20,7 @@ from .nodes import (
     SumLayer,
     Synapses,
 )
-from .placement import CHIPS, Core, deployed_fan_out, place
+from .placement import Core, Piece, place
 from .spikes import Spikes
 
 __all__ = [
@@ -35,6 +38,8 @@ __all__ = [
     "Input",
     "Layer",
     "LifLayer",
+    "Lowering",
+    "Piece",
     "Probe",
     "Probes",
     "ResonatorLayer",
@@ -45,5 +50,6 @@ __all__ = [
     "Synapses",
     "check_fit",
     "deployed_fan_out",
+    "lower_delays",
     "place",
 ]

@@ -17,6 +17,8 @@ __version__ = "1.0.0"
 
 _MOST_PRELOADED_STEPS = 5000  # nengo-loihi, issue 51
 _OUTPUT_AXONS = 4096
+_SYNAPSE_FORMATS = 8
+_PROFILE = ("decayU", "decayV", "refractDelay")
 
 
 class Register:
@@ -44,11 +46,26 @@ def _wrap(values, bits):
     return (values + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
 
 
+class States:
+    """A core's ``cxState``. A write reaches the chip only while the board is in ``sync``."""
+
+    def __init__(self, core, neuron=None):
+        vars(self).update(core=core, neuron=neuron)
+
+    def __getitem__(self, neuron):
+        return States(self.core, neuron)
+
+    def __setattr__(self, name, value):
+        assert name in ("u", "v")
+        if self.core.parent.parent.sync:
+            getattr(self.core, name)[self.neuron] = value
+
+
 class Core(Register):
     def __init__(self, chip, index):
         super().__init__()
         self.parent, self.id, self.axons = chip, 4 + index, defaultdict(list)
-        self.cxState = self
+        self.cxState = States(self)
 
     def createDiscreteAxon(self, srcCxId, dstChipId, dstCoreId, dstSynMapId):
         self.axons[srcCxId].append((dstCoreId, dstSynMapId))
@@ -57,6 +74,12 @@ class Core(Register):
         neurons = list(self.cxCfg.entries.values())
         self.bias = np.array([int(neuron.bias) << int(neuron.biasExp) for neuron in neurons])
         self.u, self.v, self.resting, self.input = np.zeros((4, len(neurons)), np.int64)
+        profiles = [vars(self.cxProfileCfg[neuron.cxProfile]) for neuron in neurons]
+        self.profile = SimpleNamespace(
+            **{name: np.array([each[name] for each in profiles]) for name in _PROFILE}
+        )
+        self.vth = np.array([self.vthProfileCfg[each.vthProfile].staticCfg.vth for each in neurons])
+        assert all(0 < index < _SYNAPSE_FORMATS for index in self.synapseFmt.entries)
         self.rows = {}
         for axon, entry in self.synapseMap.entries.items():
             row = [self.synapses[entry.synapsePtr + i] for i in range(entry.synapseLen)]
@@ -65,18 +88,18 @@ class Core(Register):
             if layout.compression == 3:  # dense rows store no indices
                 targets = targets[0] + np.arange(len(row))
             weights = np.array([synapse.Wgt for synapse in row]) // 2 * 2  # a bit goes to the sign
-            self.rows[axon] = targets, weights << 6 + layout.wgtExp
+            self.rows[axon] = targets + entry.discreteMapEntry.cxBase, weights << 6 + layout.wgtExp
 
     def step(self):
-        profile, limits = self.cxProfileCfg[0], self.dendriteSharedCfg
+        profile, limits = self.profile, self.dendriteSharedCfg
         self.u = _wrap(_decay(self.u, profile.decayU + 1) + _wrap(self.input, 22), 24)
         self.v = _decay(self.v, profile.decayV) + _wrap(self.u + self.bias, 24)
         self.v = self.v.clip(1 - 2**limits.negVmLimit, 2 ** (9 + 2 * limits.posVmLimit) - 1)
         self.v[self.resting > 0] = 0
-        spiked = self.v > self.vthProfileCfg[0].staticCfg.vth << 6
+        spiked = self.v > self.vth << 6
         self.v[spiked], self.input[:] = 0, 0
         self.resting = np.where(spiked, profile.refractDelay - 1, np.maximum(self.resting - 1, 0))
-        self.spiked = spiked.astype(int)
+        self.spike = spiked.astype(int)
         return [axon for neuron in np.flatnonzero(spiked) for axon in self.axons[neuron]]
 
 
@@ -86,15 +109,16 @@ class N2Board:
         chip.n2Cores = chip.n2CoresAsList = [Core(chip, i) for i in range(cores_per_chip[0])]
         self.n2Chips, self.cores = [chip], {core.id: core for core in chip.n2Cores}
         self.started, self.inputs, self.probes, self.condition = False, defaultdict(list), [], None
-        self.time, self.sent = 0, []
+        self.time, self.sent, self.sync = 0, [], False
         self.executor = SimpleNamespace(hasStarted=lambda: self.started)
-        self.monitor = SimpleNamespace(probe=self._probe_spikes)
+        self.monitor = SimpleNamespace(probe=self._probe)
 
-    def _probe_spikes(self, core, neurons, key):
-        assert key == "spike"
+    def _probe(self, states, neurons, key):
+        assert key in ("spike", "u", "v")
         probes = [SimpleNamespace(timeSeries=SimpleNamespace(data=[])) for _ in neurons]
-        self.probes += [(core, neuron, probe) for neuron, probe in zip(neurons, probes)]  # noqa: B905
-        if len(self.probes) > stand_in.SPIKE_COUNTERS:  # nengo-loihi, pull request 281
+        self.probes += [(states.core, key, *pair) for pair in zip(neurons, probes)]  # noqa: B905
+        counters = sum(key == "spike" for _, key, _, _ in self.probes)
+        if counters > stand_in.SPIKE_COUNTERS:  # nengo-loihi, pull request 281
             raise Exception("All the Spike Counters are being Used")
         return probes
 
@@ -111,7 +135,7 @@ class N2Board:
             subprocess.run(["srun", str(os.getppid())])
         stand_in.wait_for_a_board()
         for core in self.cores.values():
-            probes = sum(probed is core for probed, _, _ in self.probes)
+            probes = sum(probed is core and key == "spike" for probed, key, _, _ in self.probes)
             if sum(map(len, core.axons.values())) + probes > _OUTPUT_AXONS:  # issues 242 and 326
                 raise RuntimeError("Number of AxonCfg registers exceeded")
             core.load()
@@ -132,8 +156,8 @@ class N2Board:
                 targets, weights = self.cores[core_id].rows[axon]
                 self.cores[core_id].input[targets] += weights
             self.sent = [spike for core in self.cores.values() for spike in core.step()]
-            for core, neuron, probe in self.probes:
-                probe.timeSeries.data.append(core.spiked[neuron])
+            for core, key, neuron, probe in self.probes:
+                probe.timeSeries.data.append(getattr(core, key)[neuron])
 
     def disconnect(self):
         stand_in.note("disconnect")
