@@ -1,14 +1,16 @@
 """Counting what a spiking network and its host do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..backends import Backend, get_backend
 from ..data.conditioning import Feature
-from ..graph import Graph, Spikes, deployed_fan_out
+from ..graph import Connection, Convolution, Direct, Edge, Graph, deployed_fan_out, lower_delays
+from ..graph.columns import whole_fan_out
+from ..graph.spikes import as_spikes
 from ..network.workload import Workload
 from ..series.windows import Windows
 
@@ -17,12 +19,24 @@ _BYTES_OF_A_NEURON = 12
 
 
 @dataclass(frozen=True)
-class LayerActivity:
-    """Totals over a run.
+class ConnectionActivity:
+    """What the spikes of ``source`` cost in one connection, over a run.
 
-    ``synops`` counts every deployed synapse that a spike reaches, whatever its weight;
-    ``effective_acs`` only those whose weight is not zero.
+    ``synops`` counts every deployed synapse that a spike reaches, whatever its weight. Those whose
+    weight is not zero are ``effective_macs`` if the spikes are graded, or else ``effective_acs``.
+    A direct connection has no synapses.
     """
+
+    source: str
+    spikes_in: int
+    synops: int
+    effective_acs: int
+    effective_macs: int
+
+
+@dataclass(frozen=True)
+class LayerActivity:
+    """Totals over a run, and over the layer's ``connections``."""
 
     name: str
     spikes_in: int
@@ -30,46 +44,92 @@ class LayerActivity:
     neuron_updates: int
     spikes: int
     effective_acs: int
+    effective_macs: int = 0
+    connections: tuple[ConnectionActivity, ...] = field(default=(), compare=False)
 
 
 def count_activity(
-    graph: Graph, spikes: Spikes, backend: str | Backend = "fast"
+    graph: Graph, spikes: Any, backend: str | Backend = "fast"
 ) -> list[LayerActivity]:
-    """What each layer does on this input, counted from the spikes that ``backend`` gives."""
+    """What each layer does on this input, counted from the spikes that ``backend`` gives.
+
+    On ``loihi1`` that is with delays lowered, so any relay neurons are one more layer, the last.
+    A spike is charged its whole way as it is sent, even if the run ends before it arrives.
+    """
+    spikes, lowering = as_spikes(spikes, graph), lower_delays(graph)
     run = get_backend(backend).count(graph, spikes, np.array([[0, spikes.steps]]), None)
-    sent = [counts[0].astype(np.int64) for counts in run.outputs]
-    received = [np.bincount(spikes.sources, minlength=spikes.n_sources), *sent[:-1]]
+    lines = np.bincount(spikes.sources, minlength=spikes.n_sources)
+    sent = np.concatenate([lines, *(counts[0] for counts in run.outputs)])
+    copies, relays = sent[lowering.copies[0]], sent[lowering.relays[0]]
+    sent, graph = np.concatenate([lines, copies, sent[len(lines) :], relays]), lowering.graph
+    ends = np.cumsum([node.size for node in graph.nodes.values()])
+    by_name = dict(zip(graph.nodes, np.split(sent, ends[:-1]), strict=True))
+    feeding: dict[str, list[ConnectionActivity]] = {layer.name: [] for layer in graph.layers}
+    for edge in graph.edges:
+        feeding[edge.target.name].append(_carried(edge, by_name[edge.source.name], graph.target))
     return [
         LayerActivity(
-            name=layer.name,
-            spikes_in=int(arriving.sum()),
-            synops=sum(int(arriving @ deployed_fan_out(part)) for part in layer.connections),
-            neuron_updates=layer.size * spikes.steps,
-            spikes=int(leaving.sum()),
-            effective_acs=sum(
-                int(arriving[part.sources[part.weights != 0]].sum()) for part in layer.connections
-            ),
+            name=name,
+            spikes_in=sum(int(by_name[source].sum()) for source in {each.source for each in parts}),
+            synops=sum(each.synops for each in parts),
+            neuron_updates=graph.nodes[name].size * spikes.steps,
+            spikes=int(by_name[name].sum()),
+            effective_acs=sum(each.effective_acs for each in parts),
+            effective_macs=sum(each.effective_macs for each in parts),
+            connections=tuple(parts),
         )
-        for layer, arriving, leaving in zip(graph.layers, received, sent, strict=True)
+        for name, parts in feeding.items()
     ]
 
 
+def _carried(edge: Edge, sent: np.ndarray, target: str) -> ConnectionActivity:
+    connection, effective = edge.connection, 0
+    if isinstance(connection, Convolution):
+        effective = int(sent @ connection.fan_out)
+    elif not isinstance(connection, Direct):
+        synapses = connection.expanded()
+        zeros = np.searchsorted(synapses.offsets, np.flatnonzero(synapses.weights == 0), "right")
+        effective = int(sent @ synapses.fan_out - sent[zeros - 1].sum())
+    synops = int(sent @ deployed_fan_out(connection, target))
+    acs, macs = (0, effective) if edge.graded else (effective, 0)
+    return ConnectionActivity(edge.source.name, int(sent.sum()), synops, acs, macs)
+
+
 def graph_workload(graph: Graph, activity: Sequence[LayerActivity]) -> Workload:
-    """NeuroBench's view of a run, in which each layer is a whole matrix of one-byte weights."""
-    total = Workload()
-    for layer, did in zip(graph.layers, activity, strict=True):
-        weights = sum(part.n_sources * part.n_targets for part in layer.connections)
-        used = sum(int(np.count_nonzero(part.weights)) for part in layer.connections)
+    """NeuroBench's view of a run: each connection is a whole matrix or kernel of one-byte weights.
+
+    Relay neurons add what they do and their state, but no matrix.
+    """
+    steps, total = activity[0].neuron_updates // graph.layers[0].size, Workload()
+    for edge in graph.edges:
+        pairs, weights, used = _matrix(edge.connection)
         total += Workload(
-            dense_operations=weights * did.neuron_updates // layer.size,
-            effective_acs=did.effective_acs,
-            neuron_updates=did.neuron_updates,
-            active_outputs=did.spikes,
+            dense_operations=pairs * steps,
             weights=weights,
             zero_weights=weights - used,
-            footprint_bytes=weights + _BYTES_OF_A_NEURON * layer.size,
+            footprint_bytes=weights,
+        )
+    for layer, did in zip(lower_delays(graph).graph.layers, activity, strict=True):
+        total += Workload(
+            effective_acs=did.effective_acs,
+            effective_macs=did.effective_macs,
+            neuron_updates=did.neuron_updates,
+            active_outputs=did.spikes,
+            footprint_bytes=_BYTES_OF_A_NEURON * layer.size,
         )
     return total
+
+
+def _matrix(connection: Connection) -> tuple[int, int, int]:
+    """The pairs of a weight and an input in a step, the weights, and those that are not zero."""
+    if isinstance(connection, Direct):
+        return 0, 0, 0
+    if isinstance(connection, Convolution):
+        kernel = connection.kernel
+        return int(whole_fan_out(connection).sum()), kernel.size, int(np.count_nonzero(kernel))
+    listed = connection.expanded().weights
+    size = max(connection.n_sources * connection.n_targets, len(listed))
+    return size, size, int(np.count_nonzero(listed))
 
 
 def code_workload(code: Any, windows: Windows) -> Workload:

@@ -1,19 +1,13 @@
 """Comparing a backend with the fast one, spike by spike."""
 
 from dataclasses import asdict, dataclass
-
-import numpy as np
+from typing import Any
 
 from ..backends import Backend, Progress, get_backend, no_progress
-from ..graph import Graph, Spikes
+from ..backends.verify import Comparison, compare
+from ..graph import Graph, Probes
+from ..graph.spikes import as_spikes
 from ..storage import State
-
-
-@dataclass(frozen=True)
-class LayerComparison:
-    name: str
-    spikes: int
-    mismatches: int
 
 
 @dataclass(frozen=True)
@@ -23,7 +17,7 @@ class Verification:
     backend: str
     target: str
     steps: int
-    layers: list[LayerComparison]
+    layers: list[Comparison]
     steps_per_second: float
     fast_steps_per_second: float
 
@@ -40,14 +34,22 @@ class Verification:
 
 
 def verify(
-    graph: Graph, spikes: Spikes, backend: str | Backend, progress: Progress = no_progress
+    graph: Graph,
+    spikes: Any,
+    backend: str | Backend,
+    progress: Progress = no_progress,
+    layers: Probes = None,
 ) -> Verification:
-    """Run the same input on ``fast`` and on ``backend``, and compare every layer."""
-    theirs = get_backend(backend).run(graph, spikes, progress=progress)
-    ours = get_backend().run(graph, spikes)
-    layers = [
-        LayerComparison(layer.name, int(np.count_nonzero(own)), int(np.count_nonzero(own != other)))
-        for layer, own, other in zip(graph.layers, ours.outputs, theirs.outputs, strict=True)
+    """Run the same input on ``fast`` and on ``backend``, and compare the output of every layer.
+
+    The input is any that `simulate` takes. ``layers`` may name others, or ``"NAME.voltage"``.
+    """
+    spikes, probes = as_spikes(spikes, graph), graph.probes(layers)
+    theirs = get_backend(backend).run(graph, spikes, probes, progress=progress)
+    ours = get_backend().run(graph, spikes, probes)
+    compared = [
+        compare(graph, probe, own, other, spikes.episodes)
+        for probe, own, other in zip(probes, ours.outputs, theirs.outputs, strict=True)
     ]
     speeds = theirs.steps_per_second, ours.steps_per_second
-    return Verification(theirs.backend, graph.target, spikes.steps, layers, *speeds)
+    return Verification(theirs.backend, graph.target, spikes.steps, compared, *speeds)

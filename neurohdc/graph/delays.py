@@ -88,7 +88,8 @@ def lower_delays(graph: Graph) -> Lowering:
             f"{longest.sum():,} relay neurons and {copies.shape[1]:,} more input lines, but a "
             f"graph holds {MAX_NEURONS:,} in all; shorten the delays, or use loihi2"
         )
-    relays = np.stack(_runs(longest)) + [[0], [1]]
+    relays = np.stack(_runs(longest))
+    relays[1] += 1
     copy_name, relay_name = _new_name(graph, "delayed input"), _new_name(graph, "delay relays")
 
     def undelayed(connection: Connection, source: str) -> list[Connection]:

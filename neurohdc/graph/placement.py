@@ -21,7 +21,7 @@ OUTPUTS: Any = object()
 _FEWEST_INDEX_BITS, _MOST_INDEX_BITS = 6, 10
 _MOST_OF_AN_IMAGE = 4095
 """Intel's compiler cuts an image into strips a power of two wide, of no more neurons than this."""
-_SPLITS = 6
+_MOST_ROUNDS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +72,14 @@ def place_as_it_is(graph: Graph, read: Sequence[Probe]) -> list[Piece]:
     cutters = [_Cutter(graph, index, axons) for index in range(len(graph.layers))]
     # Backwards, since a neuron needs an output axon for each core that listens to it. In a cycle
     # those are known only afterwards, so a layer that then has too many is cut again.
-    for attempt in range(_SPLITS):
-        for cutter in reversed(cutters):
-            if attempt == 0 or cutter.has_too_many_axons():
-                cutter.cut()
+    crowded = cutters
+    for again in range(_MOST_ROUNDS):
+        for cutter in reversed(crowded):
+            cutter.cut()
+        crowded = [cutter for cutter in cutters if cutter.has_too_many_axons()]
+        full_cores = sum(len(cutter.pieces) - 1 for cutter in cutters)
+        if not crowded or (again and full_cores > CHIPS[graph.target].cores):
+            break
     pieces = [piece for cutter in cutters for piece in cutter.finished()]
     if graph.target == "loihi1":
         return _share_cores(graph, pieces, cutters)

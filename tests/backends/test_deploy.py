@@ -10,14 +10,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.chips import needs, use_stand_ins
-from support.graphs import random_graph, random_resonator_graph, random_spikes
+from support.graphs import (
+    random_graph,
+    random_input,
+    random_network,
+    random_resonator_graph,
+    random_spikes,
+)
+from support.hosts import simulate_on_a_fresh_host
 from support.reference import reference_rasters
 
 from neurohdc.backends import ChipReading, Hardware
 from neurohdc.backends import deploy as deploy_module
 from neurohdc.backends.deploy import deploy
-from neurohdc.backends.deploy.folder import Deployment, unpacked
+from neurohdc.backends.deploy.folder import Deployment
 from neurohdc.backends.measurement import Measurement, graph_digest, read_measurement
+from neurohdc.backends.verify import unpacked
 from neurohdc.errors import GraphError, InputError
 from neurohdc.graph import Graph, LifLayer, Synapses
 
@@ -128,6 +136,50 @@ def test_damaged_and_mixed_folders_are_refused(tmp_path):
     os.truncate(tmp_path / "b" / "input.npz", 200)
     with pytest.raises(InputError, match=r"input\.npz: is damaged"):
         Deployment.load(tmp_path / "b")
+
+
+def deploy_any_graph(folder, target):
+    """With cycles, delays, a voltage as output and, on loihi2, graded input."""
+    graph = random_network(7, target, most_neurons=15)
+    layers = [
+        replace(x, reset_interval=0, reset_offset=0) if isinstance(x, LifLayer) else x
+        for x in graph.layers
+    ]
+    graph = replace(graph, layers=layers)
+    assert graph.inputs[1].graded == (target == "loihi2")
+    assert any(np.any(edge.connection.delays) for edge in graph.edges)
+    spikes = random_input(graph, 0, (30, 9))
+    deploy(graph, spikes, folder, 3.9)
+    spiking = [f"{layer.name}.spikes" for layer in graph.layers[:-1]]
+    return sum(map(np.count_nonzero, reference_rasters(graph, spikes, spiking)))
+
+
+def test_a_chip_is_compared_on_the_outputs_of_any_graph(tmp_path, monkeypatch):
+    use_stand_ins(monkeypatch, tmp_path)
+    deploy_any_graph(tmp_path / "job", "loihi1")
+    assert call(sys.executable, tmp_path / "job" / "run.py").returncode == 0
+    run = read_measurement(tmp_path / "job" / "measurement.json")
+    assert (run.layers, run.mismatches) == (["layer1", "layer4"], 0)
+
+
+@pytest.mark.environments
+@pytest.mark.parametrize("target", ["loihi1", "loihi2"])
+def test_any_graph_is_exact_on_a_fresh_host(target, tmp_path):
+    spikes = deploy_any_graph(tmp_path / "job", target)
+    run = simulate_on_a_fresh_host(tmp_path / "job", target, tmp_path)
+    assert (len(run.layers), run.spikes, run.mismatches) == (5, spikes, 0)
+
+
+@pytest.mark.parametrize(
+    ("graph", "digest"),
+    [
+        (random_graph(0, "loihi1"), "832ab068d94308c9ed9f3dc9cfc8b39f4be4447b9d5e920a"),
+        (random_graph(0, "loihi2"), "0e871c46f63e7e917afe6213da9cb549c29705ad0a2548a2"),
+        (random_resonator_graph(0), "475caae317bb266eeea09b50423ef17d864ed5190f63d268"),
+    ],
+)
+def test_a_graph_keeps_the_digest_that_released_measurements_hold(graph, digest):
+    assert graph_digest(graph).startswith(digest)
 
 
 MEASUREMENT = Measurement(

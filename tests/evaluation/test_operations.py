@@ -3,7 +3,13 @@
 import numpy as np
 import pytest
 from support.chips import VENDORS, vendor_backend
-from support.graphs import random_graph, random_resonator_graph, random_spikes
+from support.graphs import (
+    random_graph,
+    random_input,
+    random_network,
+    random_resonator_graph,
+    random_spikes,
+)
 from support.reference import reference_rasters
 
 from neurohdc import Recipe, evaluate, synthetic_trips
@@ -17,7 +23,7 @@ from neurohdc.evaluation.operations import (
     graph_workload,
 )
 from neurohdc.evaluation.work_counts import count_work
-from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
+from neurohdc.graph import Direct, Graph, LifLayer, Spikes, Synapses, lower_delays
 from neurohdc.network.workload import Workload
 from neurohdc.series.windows import as_windows
 
@@ -57,6 +63,41 @@ def test_the_zeros_of_a_matrix_that_is_deployed_whole_are_synaptic_operations():
     graph = Graph("loihi1", (memoryless("layer", Synapses.from_dense(weights)),))
     (layer,) = count_activity(graph, Spikes.from_raster(np.array([[1, 0], [1, 1]])))
     assert (layer.synops, layer.effective_acs) == (30, 28)
+
+
+@pytest.mark.parametrize("target", ["loihi1", "loihi2"])
+@pytest.mark.parametrize("seed", range(6))
+def test_any_graph_is_charged_for_each_synapse_that_a_spike_reaches(seed, target):
+    graph = random_network(seed, target, most_neurons=20)
+    spikes = random_input(graph, seed, (20, 5))
+    rasters = reference_rasters(graph, spikes, [f"{each.name}.spikes" for each in graph.layers])
+    sent = {each.name: spikes.to_raster()[:, graph.lines(each)] for each in graph.inputs}
+    sent |= {layer.name: raster for layer, raster in zip(graph.layers, rasters, strict=True)}
+    wanted = np.zeros((len(graph.layers), 2), int)
+    for edge in (edge for edge in graph.edges if not isinstance(edge.connection, Direct)):
+        synapses = edge.connection.expanded()
+        reached = sent[edge.source.name][:, synapses.sources[synapses.weights != 0]]
+        wanted[graph.index(edge.target), int(edge.graded)] += np.count_nonzero(reached)
+
+    activity = count_activity(graph, spikes)
+
+    assert [[x.effective_acs, x.effective_macs] for x in activity[:5]] == wanted.tolist()
+    assert all(x.synops >= x.effective_acs + x.effective_macs for x in activity)
+    assert graph_workload(graph, activity).effective_macs == wanted[:, 1].sum()
+
+
+def test_loihi1_is_charged_what_the_lowered_graph_does():
+    first = Synapses.from_dense([[9, 9, 0], [0, 9, 9]], delays=[[4, 0, 0], [0, 2, 2]])
+    second = Synapses.from_dense([[9, 9], [9, 0], [0, 9]], delays=[[2, 5], [0, 0], [0, 1]])
+    graph = Graph("loihi1", [memoryless("a", first), memoryless("b", second)], lags=0)
+    raster = np.random.default_rng(0).random((40, 2)) < 0.5
+    spikes, lowering = Spikes.from_raster(np.pad(raster, ((0, 15), (0, 0)))), lower_delays(graph)
+
+    activity = count_activity(graph, spikes)
+
+    assert activity == count_activity(lowering.graph, lowering.spikes(spikes))
+    assert [each.source for each in activity[1].connections] == ["a", "delay relays"]
+    assert activity[2].synops == activity[2].spikes > 0
 
 
 def test_resonators_are_charged_for_both_of_their_matrices():

@@ -5,8 +5,9 @@ from __future__ import annotations
 import shlex
 import shutil
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from ...storage import MAX_STORED_BYTES
 from .. import get_backend
 from ..hardware import Hardware
 from ..interface import Progress, no_progress
+from ..loads import find_packing
 from ..terms import terms_of
-from .folder import EXPECTED_FILE, Deployment, packed
+from ..verify import packed
+from .folder import EXPECTED_FILE, Deployment
 
 RUNTIME = "neurohdc_runtime"
 """The name under which a folder holds this package's graph and vendor backends."""
@@ -98,18 +101,34 @@ measurement.json. `python run.py --help` lists the options.
 """
 
 
+@dataclass(frozen=True, eq=False)
+class Deployed(Fit):
+    """The fit of a deployed graph, and how often its input ``loads`` the chip.
+
+    If each of several episodes takes a load of its own, ``why_not_packed`` says why.
+    """
+
+    loads: int
+    why_not_packed: str
+
+    def to_json(self) -> dict[str, Any]:
+        loads = {"chip_loads": self.loads, "why_not_packed": self.why_not_packed or None}
+        return {**super().to_json(), **loads}
+
+
 def deploy(
     graph: Graph,
-    spikes: Spikes | np.ndarray,
+    spikes: Any,
     folder: str | Path,
     data_seconds: float,
     model: str = "",
     hardware: Hardware | None = None,
     progress: Progress = no_progress,
     licence: str | None = None,
-) -> Fit:
+) -> Deployed:
     """Write ``folder``, which runs ``graph`` on ``spikes`` and checks the result.
 
+    ``spikes`` are any input that `simulate` takes; episodes share loads of the chip if they can.
     ``data_seconds`` is the length of the recording that ``spikes`` cover, and ``model`` a name for
     reports. ``licence`` holds the terms of use, by default those of the model that ``graph`` is
     from. A graph that does not fit is refused before anything is written. The folder must be new,
@@ -124,9 +143,11 @@ def deploy(
         if any(folder.glob("[!.]*")) and not (folder / RUNTIME).is_dir():
             raise InputError(f"{folder}: is neither empty nor an earlier deployment")
         expected = _expected(graph, spikes, progress)
+        packing = find_packing(graph, spikes, graph.probes())
+        deployment = Deployment(graph, spikes, expected, model, data_seconds, hardware, packing)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as staging:
-            Deployment(graph, spikes, expected, model, data_seconds, hardware).save(Path(staging))
+            deployment.save(Path(staging))
             _write_scripts(Path(staging), graph.target, hardware, terms_of(graph, licence))
             _copy_runtime(Path(staging, RUNTIME))
             # Without this file, a folder that is only half replaced refuses to run.
@@ -138,7 +159,7 @@ def deploy(
                 path.replace(folder / path.name)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror or error})") from error
-    return fit
+    return Deployed(**vars(fit), loads=len(packing.loads(spikes)), why_not_packed=packing.why_not)
 
 
 def _expected(graph: Graph, spikes: Spikes, progress: Progress) -> list[np.ndarray]:

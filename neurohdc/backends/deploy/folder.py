@@ -8,48 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ...graph import Graph, Layer, Probe, Spikes
+from ...graph import Graph, Probe, Spikes
+from ...graph.packing import Packing
 from ...storage import State, load_state, save_state
 from ..hardware import Hardware
 from ..interface import Progress, no_progress
 from ..measurement import Measurement, graph_digest
 from ..vendor.backend import VendorBackend
+from ..verify import Comparison, compare, packed
 
 EXPECTED_FILE = "expected.npz"
 
 _VERSION = 1
-_MOST_DELAY = 4
-_ROWS_AT_ONCE = 4096
-
-
-def packed(raster: np.ndarray) -> np.ndarray:
-    """Binary spikes as eight neurons to a byte; graded spikes as they are."""
-    return np.packbits(raster, axis=1) if raster.dtype == bool else raster
-
-
-def unpacked(rows: np.ndarray, layer: Layer) -> np.ndarray:
-    binary = layer.dtype(layer.output).kind == "b"
-    return np.unpackbits(rows, axis=1, count=layer.size) if binary else rows
-
-
-@dataclass(frozen=True)
-class Difference:
-    """How the spikes of a layer differ from the expected ones.
-
-    ``delay`` is set when they are the same spikes, only that many steps late (or early, below 0).
-    """
-
-    layer: str
-    mismatches: int
-    first_row: int
-    delay: int | None
-
-    def __str__(self) -> str:
-        text = f"layer {self.layer!r}: {self.mismatches:,} mismatches from row {self.first_row} on"
-        if self.delay is None:
-            return text
-        late = "late" if self.delay > 0 else "early"
-        return f"{text}; the first episode has the expected spikes, {late} by {abs(self.delay)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +27,13 @@ class Outcome:
     """A run of a deployment. ``recorded`` has the `packed` raster of each compared layer."""
 
     measurement: Measurement
-    differences: list[Difference]
+    differences: list[Comparison]
     recorded: dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Deployment:
-    """The data of a deployed folder. ``expected`` has the `packed` raster of each layer."""
+    """The data of a deployed folder. ``expected`` has the `packed` output of each layer."""
 
     graph: Graph
     spikes: Spikes
@@ -71,6 +41,7 @@ class Deployment:
     model: str
     data_seconds: float
     hardware: Hardware
+    packing: Packing
 
     def save(self, folder: Path) -> None:
         self.graph.save(folder / "graph.npz")
@@ -81,6 +52,7 @@ class Deployment:
             "model": self.model,
             "data_seconds": self.data_seconds,
             "hardware": asdict(self.hardware),
+            "packing": asdict(self.packing),
         }
         save_state(folder / EXPECTED_FILE, "deployment", _VERSION, expected)
 
@@ -92,8 +64,9 @@ class Deployment:
 
         def build(state: State) -> tuple[str, Deployment]:
             hardware, seconds = Hardware(**state["hardware"]), float(state["data_seconds"])
-            rasters = list(state["rasters"])
-            return state["graph"], cls(graph, spikes, rasters, state["model"], seconds, hardware)
+            rasters, packing = list(state["rasters"]), Packing(**state.get("packing", {}))
+            parts = rasters, state["model"], seconds, hardware, packing
+            return state["graph"], cls(graph, spikes, *parts)
 
         digest, deployment = load_state(folder / EXPECTED_FILE, "deployment", _VERSION, build)
         if digest != graph_digest(graph) or {len(r) for r in deployment.expected} != {spikes.steps}:
@@ -103,16 +76,19 @@ class Deployment:
     def run(
         self, backend: VendorBackend, all_layers: bool = True, progress: Progress = no_progress
     ) -> Outcome:
-        """Run on ``backend``, and compare the spikes of every layer, or else of the last."""
-        indices = range(len(self.graph.layers))[0 if all_layers else -1 :]
-        recorded = {index: np.zeros_like(self.expected[index]) for index in indices}
+        """Run on ``backend``, and compare the output of every layer, or else the graph's."""
+        graph = self.graph
+        probes = graph.probes(None if all_layers else list(dict.fromkeys(graph.outputs)))
+        recorded = {probe: np.zeros_like(self.expected[probe.layer]) for probe in probes}
 
         def keep(probe: Probe, row: int, raster: np.ndarray) -> None:
-            recorded[probe.layer][row : row + len(raster)] = packed(raster)
+            recorded[probe][row : row + len(raster)] = packed(raster)
 
-        run = backend.stream(self.graph, self.spikes, keep, indices, progress)
-        differences = [self._difference(index, recorded[index]) for index in indices]
-        names = {index: self.graph.layers[index].name for index in indices}
+        run = backend.stream(graph, self.spikes, keep, probes, progress, self.packing)
+        compared = [
+            compare(graph, probe, self.expected[probe.layer], rows, self.spikes.episodes)
+            for probe, rows in recorded.items()
+        ]
         measurement = Measurement(
             model=self.model,
             graph=graph_digest(self.graph),
@@ -121,29 +97,11 @@ class Deployment:
             system=backend.hardware.system(self.graph.target) if backend.hardware else "simulator",
             steps=run.steps,
             data_seconds=self.data_seconds,
-            layers=list(names.values()),
-            spikes=sum(self._count(index, self.expected[index]) for index in indices),
-            mismatches=sum(difference.mismatches for difference in differences if difference),
+            layers=[each.name for each in compared],
+            spikes=sum(each.spikes for each in compared),
+            mismatches=sum(each.mismatches for each in compared),
             seconds=run.seconds,
             chip=run.chip,
         )
-        by_name = {names[index]: rows for index, rows in recorded.items()}
-        return Outcome(measurement, [found for found in differences if found], by_name)
-
-    def _count(self, index: int, rows: np.ndarray) -> int:
-        pieces = (rows[row : row + _ROWS_AT_ONCE] for row in range(0, len(rows), _ROWS_AT_ONCE))
-        layer = self.graph.layers[index]
-        return sum(int(np.count_nonzero(unpacked(piece, layer))) for piece in pieces)
-
-    def _difference(self, index: int, recorded: np.ndarray) -> Difference | None:
-        wrong = recorded ^ self.expected[index]
-        if not wrong.any():
-            return None
-        # The chips' input and output may add steps that the simulators do not have.
-        first_end = self.spikes.episodes[self.spikes.episodes > 0][0]
-        rows = np.arange(_MOST_DELAY, first_end - _MOST_DELAY)
-        expected = self.expected[index][rows]
-        delays = sorted(range(-_MOST_DELAY, _MOST_DELAY + 1), key=abs) if expected.any() else []
-        delay = next((d for d in delays if np.array_equal(recorded[rows + d], expected)), None)
-        name, first_row = self.graph.layers[index].name, int(wrong.any(axis=1).argmax())
-        return Difference(name, self._count(index, wrong), first_row, delay or None)
+        by_name = {graph.layers[probe.layer].name: rows for probe, rows in recorded.items()}
+        return Outcome(measurement, [each for each in compared if each.mismatches], by_name)

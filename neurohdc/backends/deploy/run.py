@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=_ABOUT)
     flags = {
         "--simulate": "Use the vendor's simulator instead of a chip, and compare every layer.",
-        "--all-layers": "On a chip, compare every layer and not only the last. This costs energy.",
+        "--all-layers": "On a chip, compare every layer, not only the outputs. This costs energy.",
         "--no-measure": "Attach no time and energy probes, for a board that has none.",
     }
     for flag, text in flags.items():
