@@ -19,6 +19,7 @@ from ..errors import InputError, require
 Tree = dict[str, Any]
 """Groups as dicts. Their entries are arrays, NumPy scalars, `str`, or arrays of `str`."""
 
+MAX_DEPTH = 32
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 _MOST_SECONDS = 300  # for systems on which the child cannot limit itself
@@ -49,7 +50,7 @@ def _child_ends_well(file: IO[bytes], answer: IO[bytes]) -> bool:
     }
     try:
         child = subprocess.run(
-            [sys.executable, Path(__file__).with_name("hdf5_child.py")],
+            [sys.executable, Path(__file__).with_name("hdf5_child.py"), str(MAX_DEPTH)],
             stdin=file,
             stdout=answer,
             stderr=subprocess.PIPE,

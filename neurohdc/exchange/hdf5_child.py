@@ -1,7 +1,7 @@
 """The script that reads an HDF5 file from standard input, within limits of time and memory.
 
-It writes a line of JSON: a refusal, or the groups with their texts. In that, each null stands for
-one of the arrays that follow in NumPy's format.
+Its argument is how deep groups may be nested. It writes a line of JSON: a refusal, or the groups
+with their texts. In that, each null stands for one of the arrays that follow in NumPy's format.
 """
 
 import json
@@ -19,7 +19,6 @@ import numpy as np
 from h5py import h5z
 
 MAX_ENTRIES = 50_000
-MAX_DEPTH = 32
 MAX_VALUES = 2**27
 MAX_BYTES = 2**30
 
@@ -70,16 +69,16 @@ class _Budget:
                 resource.setrlimit(kind, (limit, resource.getrlimit(kind)[1]))
 
 
-def _survey(group: h5py.Group, depth: int, budget: _Budget) -> None:
+def _survey(group: h5py.Group, depth: int, most_depth: int, budget: _Budget) -> None:
     """Check all that the file declares, before any of it is unpacked."""
-    if depth > MAX_DEPTH:
-        raise _RefusedError(f"its groups are nested more than {MAX_DEPTH} deep")
+    if depth > most_depth:
+        raise _RefusedError(f"its groups are nested more than {most_depth} deep")
     budget.add(entries=len(group))
     for name in group:
         if not isinstance(group.get(name, getlink=True), h5py.HardLink):
             raise _RefusedError(f"{name[:80]!r} is a link, and links are not followed")
         if isinstance(entry := group[name], h5py.Group):
-            _survey(entry, depth + 1, budget)
+            _survey(entry, depth + 1, most_depth, budget)
         else:
             _survey_dataset(entry, repr(name[:80]), budget)
 
@@ -120,7 +119,7 @@ def main() -> None:
     budget = _Budget(os.fstat(0).st_size)
     try:
         with h5py.File(sys.stdin.buffer, "r") as root:
-            _survey(root, 0, budget)
+            _survey(root, 0, int(sys.argv[1]), budget)
             outline = _read(root, arrays, budget)
         line = json.dumps(outline)
     except _RefusedError as error:
