@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -41,15 +40,6 @@ def search_paths(paths: Paths) -> tuple[list[Path], list[Skipped]]:
     return recordings, [each for each in results if isinstance(each, Skipped)]
 
 
-def find_recordings(paths: Paths) -> list[Path]:
-    return search_paths(paths)[0]
-
-
-def read_recording(path: str | Path, **options: Any) -> list[Trip]:
-    """The trips of one recording found by `find_recordings`. ``options`` are `ReadOptions`."""
-    return read_trips(path, keep_repeats=True, **options)
-
-
 def read_trips(
     data: Any,
     *,
@@ -77,7 +67,7 @@ def read_trips(
     items = [data] if isinstance(data, str | Path) or _is_frame(data) else list(data)
     results = _without(_search_all([item for item in items if not _is_frame(item)]), apart_from)
     trips: list[Trip] = []
-    skipped, originals = [], _Originals()
+    skipped, originals = [], _Originals(keeps=True)
     for each in _read_all(_counted(results, progress), settings, go_on=False):
         if isinstance(each, Skipped):
             skipped.append(each)
@@ -104,7 +94,7 @@ def survey(
 
     A repeated recording is kept, with a note.
     """
-    settings, names, originals = ReadOptions(**options), Counter[str](), _Originals()
+    settings, names, originals = ReadOptions(**options), Counter[str](), _Originals(keeps=False)
     for each in _read_all(_counted(_search_all(paths), progress), settings, go_on=True):
         if isinstance(each, Skipped):
             yield each
@@ -122,19 +112,23 @@ class _Read(NamedTuple):
 
 
 class _Originals:
-    """Knows a recording by its values and labels, whatever its name, format or compression."""
+    """Knows a recording by its values and labels, whatever its name, format or compression.
 
-    def __init__(self) -> None:
+    Where the caller ``keeps`` the trips anyway, one that is alone in its length needs no digest.
+    """
+
+    def __init__(self, keeps: bool) -> None:
+        self._keeps = keeps
         self._paths: dict[bytes, str] = {}
-        self._first: _Read | None = None
+        self._waiting: dict[int, _Read | None] = {}
 
     def of(self, read: _Read) -> str | None:
         """The path of an earlier recording that holds the same."""
-        if self._first is None:  # most often it stays alone, and needs no digest
-            self._first = read
+        length = sum(len(trip.time) for trip in read.trips)
+        if self._keeps and self._waiting.setdefault(length, read) is read:
             return None
-        if not self._paths:
-            self._paths[_digest(self._first.trips)] = self._first.path
+        if first := self._waiting.get(length):
+            self._paths[_digest(first.trips)], self._waiting[length] = first.path, None
         original = self._paths.setdefault(_digest(read.trips), read.path)
         return None if original == read.path else original
 
@@ -144,14 +138,13 @@ def _digest(trips: list[Trip]) -> bytes:
     for trip in trips:
         digest.update(repr((trip.label, trip.driver, trip.rate, list(trip.channels))).encode())
         for values in (trip.sample_labels, *trip.channels.values()):
-            if values is not None:  # a checksum is many times quicker than SHA-256
-                digest.update(zlib.crc32(np.ascontiguousarray(values).data).to_bytes(4, "big"))
-                digest.update(values[:: len(values) // 16 + 1].tobytes())
+            if values is not None:
+                digest.update(np.ascontiguousarray(values).data)
     return digest.digest()
 
 
 def _without(results: list[Found | Skipped], test: Paths) -> list[Found | Skipped]:
-    held_out = {path.resolve() for path in find_recordings(test)}
+    held_out = {path.resolve() for path in search_paths(test)[0]}
     kept = [
         Skipped(str(each.entry), "test data, which is never trained on")
         if isinstance(each, Found) and held_out and each.entry.resolve() in held_out

@@ -52,6 +52,15 @@ class Repeats:
                 one[:] = other[:] = np.minimum(one, other)
         return cls(bounds, widths, origin)
 
+    def only(self, trips: Sequence[int]) -> "Repeats":
+        """Among those of the trips, without another search."""
+        bounds, origin = np.cumsum([0, *np.diff(self.bounds)[trips]]), None
+        if self.origin is not None:
+            kept = np.concatenate([self.origin[self.bounds[t] : self.bounds[t + 1]] for t in trips])
+            _, first, which = np.unique(kept, return_index=True, return_inverse=True)
+            origin = first[which] if len(first) < len(kept) else None
+        return Repeats(bounds, self.widths[trips], origin)
+
     def spread(self, marked: np.ndarray) -> np.ndarray:
         """From a mark on some samples to one on all that equal them."""
         if self.origin is None:
@@ -108,7 +117,7 @@ def _pieces(trips: Sequence[Trip], bounds: np.ndarray) -> Iterator[tuple[int, in
     names = list(dict.fromkeys(name for trip in trips for name in trip.channels))
     some = names[:: len(names) // (_MOST_CHANNELS + 1) + 1]
     found = [np.empty((2, 0), int), *(_matches(trips, bounds, name) for name in some)]
-    first, second = np.hstack(found)
+    first, second = _alike_across(trips, names, np.hstack(found))
     owners = np.searchsorted(bounds, [first, second], side="right") - 1
     keys, group = np.unique(np.vstack([owners, second - first]), axis=1, return_inverse=True)
     earliest, latest = np.full(keys.shape[1], bounds[-1]), np.zeros(keys.shape[1], int)
@@ -149,6 +158,19 @@ def _matches(trips: Sequence[Trip], bounds: np.ndarray, channel: str) -> np.ndar
     return np.array([places[one[close]], places[other[close]]])
 
 
+def _alike_across(trips: Sequence[Trip], names: Sequence[str], pairs: np.ndarray) -> np.ndarray:
+    """Without the pairs at which most channels are plainly apart, as nearly all by chance are."""
+    votes = np.zeros(pairs.shape[1], int)
+    places = pairs[:, :, None] + np.arange(0, _STEPS + 1, _STEPS // 4)
+    for name in names if pairs.size else ():
+        values = np.concatenate([t.channels.get(name, np.nan * t.time) for t in trips])
+        ours, theirs = values[places]
+        spread = np.ptp(ours, axis=1)
+        apart = np.median(np.abs(ours - theirs), axis=1) > spread / 4
+        votes += np.where(spread > 0, np.where(apart, -1, 1), 0)
+    return pairs[:, votes >= 0]
+
+
 def _patterns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where telling patterns begin, and each as the bits of a number."""
     rises = values[1:] > values[:-1]
@@ -164,18 +186,18 @@ def _patterns(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return at, bits[at]
 
 
-def _tolerance(values: np.ndarray) -> float:
-    steps = np.abs(np.diff(values))
-    steps = steps[np.isfinite(steps)]
-    return _TOLERANCE * float(steps.mean()) if len(steps) else 0.0
+def _tolerance(values: np.ndarray) -> np.ndarray:
+    """Along the last axis."""
+    steps = np.abs(values[..., 1:] - values[..., :-1])
+    known = np.isfinite(steps)
+    return _TOLERANCE * steps.sum(axis=-1, where=known) / np.maximum(known.sum(axis=-1), 1)
 
 
 def _agree(one: Trip, other: Trip, start: int, other_start: int, length: int) -> bool:
     """Whether most channels that vary are the same, but for rounding and a filter's edges."""
-    votes = []
-    for name in one.channels.keys() & other.channels.keys():
-        ours = one.channels[name][start : start + length]
-        theirs = other.channels[name][other_start : other_start + length]
-        if tolerance := _tolerance(ours):
-            votes.append(np.mean(np.abs(ours - theirs) > tolerance) < 0.1)
-    return 2 * sum(votes) > len(votes)
+    names = sorted(one.channels.keys() & other.channels.keys())
+    ours = np.array([one.channels[name][start : start + length] for name in names])
+    theirs = np.array([other.channels[name][other_start : other_start + length] for name in names])
+    tolerance = _tolerance(ours)
+    same = np.count_nonzero(np.abs(ours - theirs) > tolerance[:, None], axis=1) < 0.1 * length
+    return 2 * np.count_nonzero(same & (tolerance > 0)) > np.count_nonzero(tolerance)

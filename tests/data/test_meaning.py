@@ -279,3 +279,52 @@ def test_ordinary_tables_are_not_taken_for_something_else():
     log = log.assign(type=np.repeat(["a", "b"], 600), value=noise[2])
     (read,) = read_trips(log.assign(time=[f"{4 + n // 60:02}:{n % 60:02}" for n in time]))
     assert (list(read.channels), read.seconds) == (["p1", "p2", "odometer", "value"], 72_000)
+
+
+@pytest.mark.parametrize("names", [["a"], ["longitudinal", "lateral"]])
+def test_a_time_that_counts_rows_at_a_given_rate(names):
+    values = np.random.default_rng(0).normal(size=300)
+    table = pd.DataFrame({"time": range(300), **dict.fromkeys(names, values)})
+    (read,) = read_trips(table, rate=10)
+    assert read.seconds == pytest.approx(30)
+    assert "samples" in of_kind(read.notes, "guessed")[0]
+    assert read_trips(table.assign(speed=20.0), rate=10)[0].seconds == pytest.approx(300)
+
+
+@pytest.mark.parametrize(
+    ("step", "column"), [(2, "oil_temp"), (5, "RH (%)"), (5, "label"), (3, "b"), (2.05, "b")]
+)
+def test_a_slow_logger_counts_seconds(step, column):
+    rows = np.arange(900)
+    table = pd.DataFrame({"time": rows * step, "a": rows % 7, column: rows // 100 % 2})
+    (read,) = read_trips(table)
+    assert read.seconds == pytest.approx(900 * step, rel=0.03)
+    assert "in s" in of_kind(read.notes, "guessed")[0]
+    with pytest.raises(InputError, match="time=time:ms"):
+        read_trips(table.assign(time=rows * 5, emg=rows % 3))
+
+
+@pytest.mark.parametrize("unit", ["SI", "g"])
+@pytest.mark.parametrize("names", [MOTION[:2], MOTION[:3]])
+def test_accelerations_without_a_speed(uah_trips, names, unit):
+    refusals = []
+    for trip in uah_trips:
+        try:
+            (read,) = read_trips(table_of(trip, SCALES[unit], None)[["time", *names]])
+        except InputError as error:
+            refusals.append(str(error))
+            continue
+        np.testing.assert_allclose(read.channels["lateral"][:99], trip.channels["lateral"][:99])
+    assert all("m/s²" in each and "--column" in each for each in refusals)
+    assert len(refusals) <= (0 if unit == "SI" else 40 if len(names) == 2 else 10)
+
+
+def test_a_speed_with_nothing_to_compare_it_with():
+    table = table_of(town_drive())[["time", "yaw_rate", "speed"]]
+    (read,) = read_trips(table)
+    assert [note.subjects for note in of_kind(read.notes, "guessed")] == [("speed",)]
+    for speed, yaw_rate in ((table.speed + 60, 0.01), (table.speed + 25, 4 * table.yaw_rate)):
+        with pytest.raises(InputError, match="speed has no unit"):
+            read_trips(table.assign(speed=speed, yaw_rate=yaw_rate))
+    (read,) = read_trips(table.assign(speed=table.speed + 110, yaw_rate=0.01))
+    np.testing.assert_allclose(read.channels["speed"], (table.speed + 110) / 3.6)

@@ -10,7 +10,7 @@ from support.uah import write_uah_trip
 
 from neurohdc.data.readers import files
 from neurohdc.data.readers.ts import read_ts
-from neurohdc.data.reading import find_recordings, read_recording, read_trips, survey
+from neurohdc.data.reading import read_trips, search_paths, survey
 from neurohdc.data.synthetic import synthetic_trips
 from neurohdc.data.trip import Trip
 from neurohdc.errors import InputError
@@ -40,7 +40,7 @@ def test_stray_files_are_skipped_with_their_reason(trip, tmp_path):
     for path in strays:
         path.write_bytes(b"\0\1")
     (tmp_path / "D1/loop").symlink_to(tmp_path)
-    assert find_recordings([tmp_path, folder]) == [folder]
+    assert search_paths([tmp_path, folder])[0] == [folder]
     skipped = {each.path: each.reason for each in survey(tmp_path) if not isinstance(each, Trip)}
     assert len(skipped) == len(strays)
     assert all(reason in skipped[str(path)] for path, reason in strays.items())
@@ -61,7 +61,7 @@ def test_trips_of_the_same_name_are_told_apart(tmp_path):
         (tmp_path / day).mkdir()
         (tmp_path / day / "log.csv").write_text(f"time (s),x\n0,1\n1,2\n2,{ord(day)}\n")
     assert [trip.name for trip in read_trips(tmp_path)] == ["log", "log (2)"]
-    assert read_recording(find_recordings(tmp_path)[1], rate=2)[0].rate == 2
+    assert read_trips(search_paths(tmp_path)[0][1], rate=2)[0].rate == 2
 
 
 def test_paths_that_hold_nothing(tmp_path):

@@ -123,8 +123,7 @@ def test_a_clock_in_ms_needs_its_unit_or_the_rate(read, frame):
     assert_is(read(text, rate=2), frame)
     assert_is(read(text.replace("Time", "time_ms")), frame)
     counted = csv(frame.assign(Time=range(40)))
-    with pytest.raises(InputError, match=r"steps by 1 .*time=Time:s' or .*time=Time:samples"):
-        read(counted, rate=2)
+    assert_is(read(counted, rate=2), frame)
     assert_is(read(counted, rate=2, columns={"time": "time:samples"}), frame)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..resample import quantile, typical_step
 from .units import factor
 
 # By kind of quantity: its SI unit, and the cost of each unit before any value is seen.
@@ -30,7 +31,11 @@ _LEAST_FELT = (0.2, 0.35, 0.75, 0.92), (0.2, 0.52, 0.52, 0.85)
 _MOST_FELT = 1.6
 _TOP_SPEED, _HARD_PUSH = 38.0, 3.0
 _DOUBTED_SPEED, _IMPOSSIBLE_SPEED, _IMPOSSIBLE_PUSH = 42.0, 60.0, 4.5
-_UNKNOWN_PUSH, _MISFIT = 0.001, 15.0
+_MISFIT = 15.0
+_USUAL_SWING, _AT_REST = (0.33, 6.0), 0.015
+_ROWS_IN_A_SWING, _MOST_SWING_ROWS = 600, 60_000
+_CORNERING_SPEED, _HARD_CORNERING = (3.5, 60.0), 5.0
+_LONGEST_LABELLED_STEP = 0.14  # s; the packaged models judge nothing slower
 _SHARP_CORRELATION, _LEAST_SHARPLY_FELT = 0.8, 0.76
 _USUAL_PUSH, _USUAL_TURN = (0.1, 1.2), (0.005, 0.45)  # while driving
 
@@ -97,15 +102,17 @@ def weigh_units(
     means = _each_second(series, runs)
     sizes, comparisons = [], {}
     speed, top, hard = means.get("speed"), 0.0, 0.0
-    if speed is not None and (top := _quantile(np.abs(speed), 0.99)):
+    if speed is not None and (top := quantile(np.abs(speed), 0.99)):
         change = np.diff(speed, prepend=np.nan)
         sizes.append(_Clue(top, powers(speed=1), 1e-30, _TOP_SPEED, 0.1))
-        if hard := _quantile(np.abs(change), 0.98):
+        if hard := quantile(np.abs(change), 0.98):
             sizes.append(_Clue(hard, powers(speed=1), 1e-30, _HARD_PUSH, 0.2))
         change[np.abs(change) > max(top / 4, 3 * hard)] = np.nan  # a jump of the GPS
         expected = {"longitudinal": (change, _GPS_LAGS, powers(speed=-1))}
         if "yaw_rate" in means:
             expected["lateral"] = speed * means["yaw_rate"], 1, powers(speed=-1, yaw_rate=-1)
+            if bend := quantile(np.abs(expected["lateral"][0]), 0.98):
+                sizes.append(_Clue(bend, powers(speed=1, yaw_rate=1), 1e-30, _HARD_CORNERING, 0.2))
         for name, (push, lags, divisors) in expected.items():
             source = name if name in means else "force"
             if source in means and (found := _compare(means[source], push, lags)):
@@ -115,14 +122,23 @@ def weigh_units(
             if moving.sum() >= _FEWEST_SECONDS:
                 ratio = speed[moving].sum() / means["ground_speed"][moving].sum()
                 comparisons["ground_speed"] = _Clue(ratio, powers(speed=1), 0.85, 1.15, 0.1)
-    if speed is None or _quantile(np.abs(speed), 0.5) > 2:  # a parked car feels only noise
-        # And one that keeps its speed feels little more.
-        least = _UNKNOWN_PUSH if speed is None else max(_spread(change) / 2, 1e-30)
-        for name in bare.keys() & {"longitudinal", "lateral", "force"}:
+    felt = sorted(series.keys() & {"longitudinal", "lateral", "force"})
+    if speed is None and bare.keys() & felt and len(means[felt[0]]) >= _FEWEST_SECONDS:
+        # No drive is so gentle in m/s², or so wild in g, that the two could be confused.
+        name = max(bare.keys() & felt, key=lambda name: _swing(series[name].values))
+        if swing := _swing(series[name].values):
+            sizes.append(_Clue(swing, powers(**{name: 1}), *_USUAL_SWING, 0.15))
+        both = "lateral" in means and "yaw_rate" in means
+        if both and (found := _compare(means["lateral"], means["yaw_rate"], 1)):
+            ratio = found.size, powers(lateral=1, yaw_rate=-1)  # which is the speed
+            comparisons["lateral"] = _Clue(*ratio, *_CORNERING_SPEED, 0.2)
+    elif speed is not None and quantile(np.abs(speed), 0.5) > 2:  # a parked car feels only noise
+        least = max(_spread(change) / 2, 1e-30)  # and one that keeps its speed little more
+        for name in bare.keys() & felt:
             if len(means[name]) >= _FEWEST_SECONDS and (size := _spread(means[name])) > 1e-9:
                 low = min(_USUAL_PUSH[0], least)
                 sizes.append(_Clue(size, powers(**{name: 1}), low, _USUAL_PUSH[1], 0.5))
-    if "yaw_rate" in bare and (size := _quantile(np.abs(means["yaw_rate"]), 0.95)):
+    if "yaw_rate" in bare and (size := quantile(np.abs(means["yaw_rate"]), 0.95)):
         sizes.append(_Clue(size, powers(yaw_rate=1), _USUAL_TURN[0] / 10, _USUAL_TURN[1], 0.5))
     ranked = _rank(sorted(set(bare.values())), [*sizes, *comparisons.values()])
 
@@ -148,6 +164,8 @@ def weigh_units(
             doubted.remove("speed")
             if top <= _IMPOSSIBLE_SPEED and hard <= _IMPOSSIBLE_PUSH:
                 return Verdict(units, units | {"speed": "m/s"}, False, False)
+            if not felt and typical_step(runs[0][1]) < _LONGEST_LABELLED_STEP:
+                doubted.add("speed")  # a style would be told from this speed alone
     close = (other for other_cost, other in ranked if other_cost < cost + margin)
     rival = next((each for each in close if any(each[k] != units[k] for k in doubted)), None)
     if rival is not None:
@@ -215,6 +233,14 @@ def _spread(values: np.ndarray) -> float:
     return sqrt(np.sum(_band(values) ** 2) / max(known, 1))
 
 
+def _swing(values: np.ndarray) -> float:
+    """How far single samples stray in a usual stretch. A phone that slips once does not count."""
+    some = np.atleast_2d(values[:_MOST_SWING_ROWS].T)
+    stretches = np.array_split(some, max(some.shape[1] // _ROWS_IN_A_SWING, 1), axis=1)
+    swings = [max(quantile(np.abs(x - quantile(x, 0.5)), 0.9) for x in axes) for axes in stretches]
+    return quantile(np.array([each for each in swings if each > _AT_REST]), 0.6)
+
+
 def _compare(felt: np.ndarray, expected: np.ndarray, lags: int) -> _Clue | None:
     """How much larger ``felt`` is, if the two rise and fall together. The sign is no matter."""
     known = ~np.isnan(expected) & ~np.isnan(felt if felt.ndim == 1 else felt.sum(axis=1))
@@ -236,8 +262,3 @@ def _compare(felt: np.ndarray, expected: np.ndarray, lags: int) -> _Clue | None:
     low, high = float(np.interp(correlation, *_LEAST_FELT)), min(1.2 / correlation, _MOST_FELT)
     spread, sharp = 0.05 + 1.2 / sqrt(seconds), correlation >= _SHARP_CORRELATION
     return _Clue(felt_size / expected_size, {}, low, high, spread, sharp)
-
-
-def _quantile(values: np.ndarray, share: float) -> float:
-    known = np.sort(values[~np.isnan(values)])
-    return float(known[round(share * (len(known) - 1))]) if len(known) else 0.0

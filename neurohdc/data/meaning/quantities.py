@@ -144,9 +144,7 @@ class Account:
         if (guess or name in _GUESSED_FROM_SIZE) and not all(column.unit for column in columns):
             guess = guess or guess_unit(si, values, step)
             if guess != si or columns[0].header.lower() != name:  # as `convert` writes them
-                headers = ", ".join(column.header for column in columns)
-                text = f"{headers}: no unit is given; guessed {guess} (--column sets it)"
-                self.notes.append(Note(text, "guessed", [name]))
+                self.note_guess(name, columns, guess)
         reverse = sign == -1 and VECTOR_UNITS.get(name) == "m/s²"
         sizes = []
         for part, column in zip(_parts(name), columns, strict=True):
@@ -166,6 +164,12 @@ class Account:
             self.meanings[column.key] = meaning + ", sign reversed" * reverse
         values *= sizes
         return values
+
+    def note_guess(self, name: str, columns: Sequence[Column], unit: str) -> None:
+        headers = ", ".join(column.header for column in columns)
+        text = f"{headers}: no unit is given; guessed {unit} (--column sets it)"
+        if text not in self.notes:
+            self.notes.append(Note(text, "guessed", [name]))
 
     def leave_out_positions(self, table: Table, numbers: set[int]) -> None:
         self.positions |= numbers

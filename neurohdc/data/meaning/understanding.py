@@ -19,7 +19,7 @@ from ..tables.long_tables import long_columns, take_turns, widen
 from ..tables.mixed_rows import mixed_source
 from ..tables.rows import Part, split_trips
 from ..tables.table import Table
-from ..tables.timestamps import Clock
+from ..tables.timestamps import SAMPLES, Clock
 from ..trip import CHANNEL_UNITS
 from .columns import Column, candidates, given_columns, recognise, role_columns, time_column
 from .physics import Series, Verdict, weigh_units
@@ -29,14 +29,20 @@ from .selection import listed_columns
 from .units import factor, guess_unit, holds_gravity, known_units
 
 _CAR_MOTION = {"longitudinal", "lateral", "vertical", "yaw_rate"}
+_FELT = {"longitudinal", "lateral", "vertical", "accel", "linear"}
 _KINDS = {
     "speed": "speed",
-    **dict.fromkeys(("longitudinal", "lateral", "vertical", "linear", "accel"), "acceleration"),
+    **dict.fromkeys(_FELT, "acceleration"),
     **dict.fromkeys(("yaw_rate", "gyro"), "rotation"),
 }
 _TRIPS_THAT_SET_THE_RATE = 100
 _WORD = re.compile(r"(?i)(?!true|false|null|none|inf)[a-z]{4}")
 _VEHICLE_SPEED = 8.0  # m/s
+_SLOW = re.compile(
+    r"(?i)temp|humid|°[cf]|℃|baro|hpa|co2|ppm|lux|moist|wind|rain|batter|fuel|coolant|rpm|speed|"
+    r"throttle|odometer|heart.?rate|bpm|spo2|glucose|kwh|\b(cpu|load|level|flow|ph|rh|hr|soc)\b"
+)
+_FAST = re.compile(r"(?i)acc|gyr|vib|e[cemk]g|ppg|audio|strain|\b[ag]?[xyz]\b")
 
 
 @dataclass
@@ -105,12 +111,16 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
 
     def settle(clocks: Sequence[Clock]) -> Clock | None:
         """Of two readings of the clock, the one by which the car moves as a car does."""
-        felt = quantities.keys() & (_CAR_MOTION | {"accel", "linear"})
+        felt = quantities.keys() & (_FELT | {"yaw_rate"})
         for each in clocks if felt else ():
             if _weigh(quantities, split_trips(table, each.seconds, roles, True), None).keeps_time:
                 return each
-        if driving or len(positions) > 1:
+        if clocks[1].unit == SAMPLES and "speed" not in found and len(positions) < 2:
+            return clocks[1]  # it is the GPS that ticks once a second
+        if driving or len(positions) > 1 or clocks[1].unit == SAMPLES:
             return clocks[0] if clocks[0].usual_for_a_car or not felt else None
+        if clocks[1].unit == "ms" and _is_slow_log(table, clocks[0].seconds, roles):
+            return clocks[0]
         return next((each for each in clocks if each.usual_otherwise), None)
 
     time = account.read_time(table, clock, options.rate, settle)
@@ -147,6 +157,8 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
         name: account.to_si(name, each, step, app.sign, guesses.get(name))
         for name, each in quantities.items()
     }
+    if not proven and guesses.get("speed") == "m/s" and not quantities.keys() & _FELT:
+        account.note_guess("speed", quantities["speed"].columns, "m/s")
     has_more = bool(set(free) - account.positions or quantities)
     if track and "speed" not in found and not (has_more and _is_slow(track)):
         values = {"speed": track.speed, "heading": track.heading} | values
@@ -192,6 +204,16 @@ def _is_drive(quantities: Mapping[str, Quantity], given: Mapping[str, Column]) -
         return True
     beside_speed = names & (_CAR_MOTION | {"accel", "linear", "heading"})
     return bool("speed" in names and beside_speed) or len(names & _CAR_MOTION) > 1
+
+
+def _is_slow_log(table: Table, seconds: np.ndarray, roles: Mapping[str, Column]) -> bool:
+    """Nobody logs such quantities hundreds of times a second, or labels parts of a second."""
+    headers = " ".join(table.headers).replace("_", " ")
+    if _FAST.search(headers):
+        return False
+    changes = [np.count_nonzero(np.diff(table.texts(each.number)[1])) for each in roles.values()]
+    milliseconds = len(seconds) * typical_step(seconds) / (max(changes, default=0) + 1)
+    return bool(_SLOW.search(headers)) or milliseconds < 1000
 
 
 def _is_slow(track: Track) -> bool:

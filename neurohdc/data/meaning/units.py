@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 
+from ..resample import quantile
 from ..trip import STANDARD_GRAVITY
 
 # By SI unit, the spellings of each factor. U+FFFD stands for ² or ° in a header that is not UTF-8.
@@ -48,6 +50,7 @@ _NOT_UNITS = ("x", "y", "z", "calibrated", "obd", "gps")  # in brackets, but par
 _SUFFIXED = re.compile(r"(.*[^\s_])[\s_]+([^\s_]+)")
 
 
+@lru_cache(4096)
 def factor(unit: str, si: str) -> float | None:
     """What turns ``unit`` into ``si``, or None if nothing does. "-g" also reverses the sign."""
     name = re.sub(r"[\s^]", "", unicodedata.normalize("NFKC", unit).lower().replace("°", "deg"))
@@ -63,6 +66,7 @@ def known_units(si: str) -> str:
     return ", ".join(names.split()[0] for names in _SPELLINGS.get(si, {})) or "none"
 
 
+@lru_cache(4096)
 def split_header(header: str) -> tuple[str, str | None]:
     """A header's name, reduced to lower-case letters and digits, and its unit.
 
@@ -88,6 +92,7 @@ def words(header: str) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.casefold())
 
 
+@lru_cache(4096)
 def squash(text: str) -> str:
     return re.sub(r"[\W_]", "", text.casefold())
 
@@ -96,14 +101,14 @@ def guess_unit(si: str, values: np.ndarray, step: float) -> str:
     """The likeliest unit of a car's signal, from its size. Rows are ``step`` seconds apart."""
     per_second = max(round(1 / step), 1)
     size = np.linalg.norm(values, axis=1) if values.ndim == 2 else np.abs(values)
-    if si == "m/s²" and values.ndim == 2 and _quantile(size, 0.5) < 1.3 and holds_gravity(values):
+    if si == "m/s²" and values.ndim == 2 and quantile(size, 0.5) < 1.3 and holds_gravity(values):
         return "g"
-    if si == "rad/s" and _quantile(size, 0.95) > 2:
+    if si == "rad/s" and quantile(size, 0.95) > 2:
         return "deg/s"
     if si == "m/s":
         change = np.abs(size[per_second:] - size[:-per_second]) / (per_second * step)
-        return "km/h" if _quantile(size, 0.99) > 60 or _quantile(change, 0.98) > 4.5 else si
-    if si == "rad" and _quantile(size, 1) > 2 * np.pi + 0.01:
+        return "km/h" if quantile(size, 0.99) > 60 or quantile(change, 0.98) > 4.5 else si
+    if si == "rad" and quantile(size, 1) > 2 * np.pi + 0.01:
         return "deg"
     return si
 
@@ -112,9 +117,4 @@ def holds_gravity(vectors: np.ndarray) -> bool:
     """In any unit: gravity keeps its size, and motion alone does not."""
     size = np.linalg.norm(vectors, axis=1)
     size = size[size > 0]
-    return _quantile(size, 0.25) > max(0.7 * _quantile(size, 0.75), 0.6)
-
-
-def _quantile(values: np.ndarray, share: float) -> float:
-    known = values[~np.isnan(values)]
-    return float(np.quantile(known, share)) if len(known) else 0.0
+    return quantile(size, 0.25) > max(0.7 * quantile(size, 0.75), 0.6)

@@ -51,7 +51,7 @@ class Layout:
         return self.separator == ";" and not (self.decimal_comma or self._has(_DECIMAL_POINT))
 
     def _has(self, pattern: re.Pattern[str]) -> bool:
-        return any(pattern.fullmatch(cell) for row in self.first_rows for cell in row)
+        return any(map(pattern.fullmatch, set().union(*self.first_rows)))
 
 
 def looks_like_table(file: Entry) -> bool:
@@ -77,10 +77,7 @@ def find_layout(text: Text, separators: str = _SEPARATORS) -> Layout:
     present = [(each, 2) for each in separators if any(each in line for line in lines)]
     for separator, least_width in [*present, ("\t", 1)]:
         try:
-            rows = [
-                [" ".join(cell.split()) for cell in next(csv.reader([line], delimiter=separator))]
-                for line in lines
-            ]
+            rows = [_cells(line, separator) for line in lines]
         except csv.Error:
             continue
         found = _find_header(rows, least_width)
@@ -97,11 +94,17 @@ def find_layout(text: Text, separators: str = _SEPARATORS) -> Layout:
     )
 
 
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator))
+    is_plain = " " not in line and line.replace(separator, "").isprintable()
+    return cells if is_plain else [" ".join(cell.split()) for cell in cells]
+
+
 def _find_header(rows: list[list[str]], least_width: int) -> tuple[list[str], int] | None:
     """The header is the first of the wordiest rows that are as wide as the data."""
     filled = {at: row for at, row in enumerate(rows) if any(row)}
-    words = {at: sum(bool(_WORD.match(cell)) for cell in row) for at, row in filled.items()}
-    data = [at for at, row in filled.items() if words[at] < sum(map(bool, row))]
+    words = {at: len([*filter(_WORD.match, row)]) for at, row in filled.items()}
+    data = [at for at, row in filled.items() if words[at] < len(row) - row.count("")]
     if not data:
         return None
     width = Counter(len(rows[at]) for at in data).most_common(1)[0][0]
@@ -138,7 +141,7 @@ def _with_unit(header: str, unit: str) -> str:
 
 
 def _used_width(row: list[str]) -> int:
-    return max(at for at, cell in enumerate(row) if cell) + 1
+    return len(row) if row[-1] else max(at for at, cell in enumerate(row) if cell) + 1
 
 
 def read_cells(
@@ -162,8 +165,7 @@ def read_cells(
     with reading(file), text.open() as source:
         source.seek(layout.bytes_above)
         try:
-            pa.enable_signal_handlers(False)  # setting them up scans Python's whole heap
-            table = pyarrow.csv.read_csv(
+            table = pyarrow.csv.open_csv(  # `read_csv` scans Python's whole heap each time
                 source,
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
                 pyarrow.csv.ParseOptions(
@@ -178,14 +180,12 @@ def read_cells(
                     strings_can_be_null=True,
                     check_utf8=False,
                 ),
-            )
+            ).read_all()
         except pa.ArrowInvalid:
             # Arrow's own message quotes the row, which may hold a position.
             if short:
                 raise _uneven(file, short[0]) from None
             raise InputError(f"{file}: is garbled, or has a row of over 1 MiB") from None
-        finally:
-            pa.enable_signal_handlers(True)
     if short and short[0].number < table.num_rows + skipped:
         raise _uneven(file, short[0])
     if short:

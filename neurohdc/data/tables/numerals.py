@@ -40,7 +40,7 @@ def unit_in_cells(cells: Iterable[str]) -> str | None:
     >>> unit_in_cells(["-", "110km/h"]), unit_in_cells(["2nd"])
     ('km/h', None)
     """
-    first = next((cell for cell in cells if not re.match(_NO_VALUE, cell)), "")
+    first = next((cell for cell in dict.fromkeys(cells) if not re.match(_NO_VALUE, cell)), "")
     match = _WITH_UNIT.fullmatch(first)
     return match[1] if match and looks_like_unit(match[1]) else None
 

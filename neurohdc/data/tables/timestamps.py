@@ -12,13 +12,14 @@ from dateutil import parser
 from ...errors import InputError
 from ...jit import njit
 from ..meaning.units import factor, known_units
-from ..resample import typical_step
+from ..resample import quantile, typical_step
 from .table import Table
 
 _MAX_DISTINCT_HOURS = 100_000
 _DECIMAL_UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 _LONGEST_UNNAMED_STEP = 7.0  # beyond it, ms are as likely as s
 _LONGEST_PLAIN_STEP = 1.5  # and beyond this, they are possible
+_FAST_RATES = (150, 160, 200, 250, 256, 300, 360, 400, 500, 512, 600)
 _EPOCH_SECONDS = (6e8, 4.2e9)  # 1989 to 2103
 _SPREADSHEET_DAYS = (32_000, 73_000)  # the same years, in days since 1900
 _HOURS_ALONE = re.compile(r"\s*(?:(\d{1,6}) days?,? )?(\d{1,9}):00:00\s*", re.IGNORECASE)
@@ -71,19 +72,25 @@ def read_clocks(table: Table, column: int, unit: str | None, rate: float | None)
     def clock(size: float, unit: str, why: str = "", guessed: bool = True) -> Clock:
         return Clock(numbers * size, unit + why, bool(why) and guessed, unit, size)
 
+    def samples(rate: float) -> Clock:
+        return clock(1 / rate, SAMPLES)._replace(seconds=numbers / rate)
+
     if unit is not None and (size := factor(unit, "s")):
         return [clock(size, unit)]
     if unit is not None and unit.lower() == SAMPLES:
         if rate is None:
             raise InputError(f"{table.source}: column {header} counts samples; give their --rate")
-        return [clock(1 / rate, SAMPLES)._replace(seconds=numbers / rate)]
+        return [samples(rate)]
     known = numbers[~np.isnan(numbers)]
-    typical = np.median(known) if len(known) else 0.0
+    typical = quantile(known[:: len(known) // 10_000 + 1], 0.5)
     for name, size in _DECIMAL_UNITS.items():
         # A clock that starts near 0 and only grows to this size counts from something else.
-        if _EPOCH_SECONDS[0] < typical * size < _EPOCH_SECONDS[1] and _narrow(known, typical):
+        if (
+            _EPOCH_SECONDS[0] < typical * size < _EPOCH_SECONDS[1]
+            and quantile(known, 0.1) > 0.7 * typical
+        ):
             return [clock(size, name, " since 1970 (guessed from their size)")]
-    step = np.nan_to_num(typical_step(np.unique(known)))
+    step = np.nan_to_num(typical_step(known if (known[1:] >= known[:-1]).all() else np.sort(known)))
     if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1] and 0 < step < 2e-5:
         days = clock(86400, "a spreadsheet's days", " (guessed from their size)")
         return [days._replace(seconds=np.round(days.seconds, 3))]
@@ -98,17 +105,15 @@ def read_clocks(table: Table, column: int, unit: str | None, rate: float | None)
         if rate and 0.8 < step * size * rate < 1.25:
             return [clock(size, name, " (to match the rate)", name != "s")]
     seconds = clock(1, "s", " (assumed)", False)
-    if (
-        rate
-        and rate > 1
-        and step == 1
-        and len(known) < 1.5 * (np.count_nonzero(np.diff(known)) + 1)
-    ):
-        return [seconds, clock(1 / rate, SAMPLES)._replace(seconds=numbers / rate)]
+    counts = step == 1 and len(known) < 1.5 * (np.count_nonzero(np.diff(known)) + 1)
+    if rate and rate > 1 and counts:
+        return [seconds, samples(rate)]
     if step > _LONGEST_UNNAMED_STEP:
         raise unclear(table, column, [clock(1e-3, "ms"), seconds])
     if step > _LONGEST_PLAIN_STEP and np.ptp(known) > 1000:  # a second or more, even in ms
-        return [seconds._replace(usual_for_a_car=False), clock(1e-3, "ms")]
+        hertz = 1000 / step  # a fast sensor keeps a round rate, or a power of two
+        odd = min(abs(hertz / each - 1) for each in _FAST_RATES) > 0.002
+        return [seconds._replace(usual_for_a_car=False, usual_otherwise=odd), clock(1e-3, "ms")]
     return [seconds]
 
 
@@ -146,10 +151,6 @@ def _text_clocks(table: Table, column: int, unit: str | None, rate: float | None
         return [hours]
     by_day = np.nanmin(seconds) >= 4 * 3600 and len(np.unique(seconds)) > len(seconds) / 2
     return [minutes, hours._replace(usual_otherwise=bool(by_day))]
-
-
-def _narrow(values: np.ndarray, typical: float) -> bool:
-    return bool(np.quantile(values, 0.1) > 0.7 * typical)
 
 
 def read_text_times(table: Table, column: int, unwrap: bool = True) -> np.ndarray:
