@@ -1,1 +1,4 @@
-"""The benchmarks. It imports nothing, since lava-dl's environment loads parts of it."""
+"""The benchmarks. It imports nothing, since lava-dl's environment loads parts of it.
+
+Part of the tools.
+"""

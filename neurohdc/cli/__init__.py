@@ -1,1 +1,1 @@
-"""Commands that only parse, call and print."""
+"""Commands that only parse, call and print. Part of the tools."""

@@ -1,1 +1,1 @@
-"""Codebooks and trained weights to integer layers."""
+"""Input codes, and codebooks and trained weights as integer layers. Part of the framework."""

@@ -44,7 +44,7 @@ def leak(time_constant: float) -> float:
 
 
 @dataclass(frozen=True)
-class Neurons:
+class RateNeurons:
     """Time constants of the ``membrane`` and of the ``synapse`` before it (0: no filter).
 
     ``softness`` rounds off the rate curve at the threshold, as the noise of spikes does.
@@ -59,7 +59,7 @@ class Neurons:
 class RateNetwork:
     """``logits = lif_rate(input rates @ weights + bias) @ decoders + intercept``."""
 
-    neurons: Neurons
+    neurons: RateNeurons
     weights: np.ndarray
     bias: np.ndarray
     decoders: np.ndarray

@@ -1,1 +1,4 @@
-"""Driver embeddings, and telling a user's own driving from trips as a passenger."""
+"""Driver embeddings, and telling a user's own driving from trips as a passenger.
+
+Part of driving.
+"""

@@ -1,4 +1,4 @@
-"""scikit-learn estimators over arrays shaped (cases, channels, time)."""
+"""scikit-learn estimators over arrays shaped (cases, channels, time). Part of the framework."""
 
 ESTIMATORS = (
     "FHRREncoder",

@@ -1,1 +1,1 @@
-"""Splits, scores, operation counts and the energy model."""
+"""Splits, scores, operation counts and the energy model. Part of driving."""

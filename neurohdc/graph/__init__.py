@@ -1,4 +1,7 @@
-"""The integer process graph. NumPy and Python 3.8 only: it travels to chip hosts."""
+"""The integer process graph. NumPy and Python 3.8 only: it travels to chip hosts.
+
+Part of the framework.
+"""
 
 from .fit import Breach, Fit, check_fit
 from .nodes import TARGETS, Graph, Layer, LifLayer, ResonatorLayer, Synapses

@@ -1,4 +1,7 @@
-"""FHRR algebra: a hypervector is D unit complex numbers, stored as angles in the last axis."""
+"""FHRR algebra: a hypervector is D unit complex numbers, stored as angles in the last axis.
+
+Part of the framework.
+"""
 
 from .algebra import (
     CleanupMemory,

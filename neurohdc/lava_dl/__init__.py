@@ -1,5 +1,7 @@
 """lava-dl's own Python environment: it pins an old PyTorch and pytest, and takes 5 GB.
 
+Part of the framework.
+
 ``python -m neurohdc.lava_dl`` builds it, and `neurohdc.lava_dl.calls.call` runs a function in it.
 Building needs only the standard library, so it can start before neurohdc is installed.
 """

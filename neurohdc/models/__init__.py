@@ -1,1 +1,1 @@
-"""Models over trips: recipes, driving style, abstention, streams and fleets."""
+"""Models over trips: recipes, driving style, abstention, streams and fleets. Part of driving."""

@@ -1,6 +1,5 @@
 """Benchmark results that survive an interruption, and the facts stored beside them."""
 
-import hashlib
 import json
 import platform
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 from .. import __version__
 from ..data.trip import Trip
 from ..parallel import worker_count
-from ..storage import State, write_text
+from ..storage import State, digest, write_text
 
 
 class Records:
@@ -38,19 +37,18 @@ class Records:
         return self.store(key, measure()) if found is None else found
 
     def _path(self, key: State) -> Path:
-        name = hashlib.sha256(json.dumps([__version__, key], sort_keys=True).encode()).hexdigest()
+        name = digest([__version__, key])
         return self.folder / f"{name[:20]}.json"
 
 
 def trips_digest(trips: Sequence[Trip]) -> str:
     """Changes whenever the trips do."""
-    digest = hashlib.sha256()
+    parts = []
     for trip in trips:
-        digest.update(repr((trip.name, trip.label, trip.driver, list(trip.channels))).encode())
-        for values in (trip.time, trip.sample_labels, *trip.channels.values()):
-            if values is not None:
-                digest.update(values.tobytes())
-    return digest.hexdigest()[:16]
+        parts.append(repr((trip.name, trip.label, trip.driver, list(trip.channels))).encode())
+        arrays = trip.time, trip.sample_labels, *trip.channels.values()
+        parts += [values.tobytes() for values in arrays if values is not None]
+    return digest(*parts)[:16]
 
 
 def machine(*packages: str) -> State:

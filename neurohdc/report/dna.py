@@ -8,7 +8,7 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import roc_curve
 
 from ..dna.detectors.detection import DETECTORS, RULES, margins
-from ..dna.detectors.likeness import unit
+from ..dna.detectors.likeness import unit_rows
 from ..evaluation.dna.identify import IdentifyEvaluation
 from ..evaluation.dna.passenger import PUBLISHED, PassengerEvaluation, Trial
 from .dna_tables import (
@@ -74,7 +74,7 @@ def map_figure(dna: Sequence[np.ndarray], drivers: np.ndarray, by_role: bool = F
     rows = np.flatnonzero(np.isin(driver, names))
     rows = rows[:: len(rows) // _SEGMENTS_ON_MAP + 1]
     tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=400, random_state=0)
-    points, driver = tsne.fit_transform(unit(np.concatenate(dna)[rows])), driver[rows]
+    points, driver = tsne.fit_transform(unit_rows(np.concatenate(dna)[rows])), driver[rows]
 
     by_driver = zip(names, class_colours(names), strict=True)
     groups = {"by driver": [(name, driver == name, colour) for name, colour in by_driver]}

@@ -1,1 +1,1 @@
-"""Time series as arrays: windows, scaling and filters."""
+"""Time series as arrays: windows, scaling and filters. Part of the framework."""

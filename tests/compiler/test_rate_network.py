@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from neurohdc.backends import get_backend
-from neurohdc.compiler.rate_network import Neurons, RateNetwork, lif_rate
+from neurohdc.compiler.rate_network import RateNetwork, RateNeurons, lif_rate
 from neurohdc.errors import GraphError
 from neurohdc.graph import TARGETS, Graph, Spikes, check_fit
 from neurohdc.network.tensorflow_import import import_nengo_dl
 from neurohdc.network.to_nengo import import_nengo_loihi
 
-NEURONS = [Neurons(20.0), Neurons(4.0, synapse=12.0, softness=0.2)]
+NEURONS = [RateNeurons(20.0), RateNeurons(4.0, synapse=12.0, softness=0.2)]
 
 
 def random_network(rng, neurons, sources=200, hidden=16, spread=0.3):
@@ -70,7 +70,7 @@ def test_steady_input_gives_the_steady_answer_in_each_episode(neurons):
 def test_the_integer_layer_follows_the_float_one_and_cannot_overflow(seed):
     rng = np.random.default_rng(seed)
     sources = int(rng.choice([20, 500, 3000]))
-    neurons = Neurons(rng.uniform(2, 30), synapse=rng.choice([0, 3, 24]))
+    neurons = RateNeurons(rng.uniform(2, 30), synapse=rng.choice([0, 3, 24]))
     network = random_network(rng, neurons, sources, spread=rng.uniform(1, 5) / np.sqrt(sources))
     spikes, spans = Spikes.from_raster(rng.random((800, sources)) < 0.1), np.array([[0, 800]])
     wanted = network.mean_logits(spikes, spans, spiking=True)

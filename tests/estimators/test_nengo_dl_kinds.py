@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 
 from neurohdc import HDCSNNClassifier, NengoDLClassifier, NeurohdcError, Recipe
 from neurohdc.compiler.rate_code import input_rates
-from neurohdc.compiler.rate_network import Neurons
+from neurohdc.compiler.rate_network import RateNeurons
 from neurohdc.estimators.nengo_dl.training import Examples, Schedule, train_rate_network
 from neurohdc.evaluation.conversion import conversion_stages
 from neurohdc.evaluation.scoring import weighted_f1
@@ -49,7 +49,7 @@ def relative_error(logits, reference):
     return np.std(logits - reference) / np.std(reference)
 
 
-@pytest.mark.parametrize("neurons", [Neurons(20.0), Neurons(4.0, softness=0.2)])
+@pytest.mark.parametrize("neurons", [RateNeurons(20.0), RateNeurons(4.0, softness=0.2)])
 def test_the_rate_network_is_the_one_that_nengo_dl_ran(neurons):
     rng = np.random.default_rng(0)
     rates, labels = rng.random((20, 3, 12), np.float32), np.arange(20) % 4

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +65,7 @@ def time_model(
     cut = model.framing.cut(trips)
     windows = [(trip, span) for trip in trips for span in model.framing.spans(trip)]
     spread = np.linspace(0, len(windows) - 1, calls).astype(int)
-    pieces = [_piece(*windows[index]) for index in spread]
+    pieces = [trip.slice(*span) for trip, span in (windows[index] for index in spread)]
     duration(pieces[:1])
     latencies = [duration([piece]) for piece in pieces]
 
@@ -92,9 +91,3 @@ def time_model(
         "times_real_time": driving / float(np.median(replays)),
         "rapl": rapl,
     }
-
-
-def _piece(trip: Trip, span: np.ndarray) -> Trip:
-    rows = slice(*span)
-    channels = {name: values[rows] for name, values in trip.channels.items()}
-    return replace(trip, time=trip.time[rows], channels=channels, sample_labels=None, handled=None)

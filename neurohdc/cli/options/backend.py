@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ...backends import backend_names, get_backend
 from ...errors import InputError
 from .common import bundle_options
 
@@ -26,6 +27,15 @@ _PLACE_OPTIONS = (
 )
 
 
+class _BackendChoice(click.Choice):
+    """Reads the names when it is used, so that it has those registered after this import."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    choices = property(lambda self: tuple(backend_names()))
+
+
 def _hardware(**fields: Any) -> Any:
     from ...backends import Hardware
 
@@ -35,12 +45,10 @@ def _hardware(**fields: Any) -> Any:
 def _backend(
     backend_name: str, hardware: bool, no_measure: bool, timeout: float | None, **place: str | None
 ) -> Any:
-    from ...backends import get_backend
-
     given = [name for name, value in {**place, "no_measure": no_measure}.items() if value]
     if given and not hardware:
         raise InputError(f"--{given[0].replace('_', '-')} needs --hardware")
-    if backend_name == "fast":
+    if backend_name not in _VENDOR_TARGETS:
         if hardware:
             raise InputError(
                 "--hardware needs --backend lava (Loihi 2) or --backend nengo-loihi (Loihi 1)"
@@ -69,7 +77,7 @@ backend_options = bundle_options(
     click.option(
         "--backend",
         "backend_name",
-        type=click.Choice(["fast", *_VENDOR_TARGETS]),
+        type=_BackendChoice(),
         default="fast",
         show_default=True,
     ),

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ...state import check_shape
 from .forest import IsolationForest
-from .likeness import Likeness, directions, unit
+from .likeness import Likeness, directions, unit_rows
 from .mixture import Mixture
 
 DETECTORS = ("likeness", "forest", "mixture")
@@ -42,7 +42,7 @@ class Background:
     @classmethod
     def fit(cls, trips: Sequence[np.ndarray], rng: np.random.Generator) -> "Background":
         cohort = [trips[i].astype(np.float32) for i in rng.permutation(len(trips))[:_COHORT_TRIPS]]
-        return cls(Mixture.fit(unit(np.concatenate(trips)), rng), cohort)
+        return cls(Mixture.fit(unit_rows(np.concatenate(trips)), rng), cohort)
 
     @cached_property
     def cohort_directions(self) -> np.ndarray:
@@ -65,7 +65,7 @@ class Detector:
             raise InputError(f"not enough trips: {len(history)} of {FEWEST_TRIPS}")
         population, cohort = background.mixture, background.cohort_directions
         (rows, trip), units = _rows(history), directions(history)
-        segments = list(map(unit, history))
+        segments = list(map(unit_rows, history))
         statistics = list(map(population.statistics, segments))
         total = np.sum(statistics, axis=0)
         self._population, self._user = population, population.adapted(total)
@@ -142,4 +142,4 @@ def threshold(scores: np.ndarray, width: float) -> float:
 
 
 def _rows(trips: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    return unit(np.concatenate(trips)), np.repeat(np.arange(len(trips)), list(map(len, trips)))
+    return unit_rows(np.concatenate(trips)), np.repeat(np.arange(len(trips)), list(map(len, trips)))

@@ -33,11 +33,11 @@ class Likeness:
         covariance = np.cov(np.concatenate([segments[trip] for trip in typical]), rowvar=False)
         floor = _SHRINKAGE * covariance.diagonal().mean() + _TINY
         whitening = np.linalg.cholesky(np.linalg.inv(covariance + floor * np.eye(len(covariance))))
-        return cls(whitening, unit(history @ whitening), unit(cohort @ whitening))
+        return cls(whitening, unit_rows(history @ whitening), unit_rows(cohort @ whitening))
 
     def __call__(self, trips: np.ndarray) -> np.ndarray:
         """For the `directions` of some trips."""
-        trips = unit(trips @ self.whitening)
+        trips = unit_rows(trips @ self.whitening)
         own, anyone = (_soft_maximum(trips @ each.T) for each in (self.history, self.cohort))
         return own - _SHARE_OF_COHORT * anyone
 
@@ -46,11 +46,11 @@ def _soft_maximum(cosines: np.ndarray) -> np.ndarray:
     return np.log(np.exp(_SHARPNESS * cosines).mean(axis=-1)) / _SHARPNESS
 
 
-def unit(values: np.ndarray) -> np.ndarray:
+def unit_rows(values: np.ndarray) -> np.ndarray:
     """Rows of length 1. The length of a DNA tells how much happened, its direction who drove."""
     return values / (np.linalg.norm(values.astype(float), axis=-1, keepdims=True) + _TINY)
 
 
 def directions(trips: Sequence[np.ndarray]) -> np.ndarray:
     """One unit vector for each trip."""
-    return unit(np.array([unit(values).mean(axis=0) for values in trips]))
+    return unit_rows(np.array([unit_rows(values).mean(axis=0) for values in trips]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...backends import get_backend
-from ...compiler.rate_network import Neurons, leak
+from ...compiler.rate_network import RateNeurons, leak
 from ...jit import njit
 from ...network.tensorflow_import import import_nengo_dl
 from ...series.windows import Windows
@@ -79,7 +79,7 @@ class NengoDLClassifier(ConvertedClassifier):
             self._examples(encoder, windows, labels, synapse, rng),
             len(self.classes_),
             self.hidden,
-            Neurons(_MEMBRANE, synapse, _SOFTNESS),
+            RateNeurons(_MEMBRANE, synapse, _SOFTNESS),
             _TYPICAL_RATE,
             Schedule("Adam", self.learning_rate, _BATCH_SIZE, batches, epochs, patience=epochs),
             rng,

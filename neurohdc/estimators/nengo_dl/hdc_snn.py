@@ -7,7 +7,7 @@ import numpy as np
 
 from ...compiler.code import InputCode
 from ...compiler.rate_code import MEMBRANE, MOST_STEPS, TYPICAL_RATE, RateCode, input_rates
-from ...compiler.rate_network import Neurons
+from ...compiler.rate_network import RateNeurons
 from ...graph import Layer
 from ...network.tensorflow_import import import_nengo_dl
 from ...series.scaling import Scaling
@@ -83,7 +83,7 @@ class HDCSNNClassifier(ConvertedClassifier):
             examples,
             len(self.classes_),
             self.hidden,
-            Neurons(MEMBRANE),
+            RateNeurons(MEMBRANE),
             TYPICAL_RATE,
             schedule,
             rng,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compiler.rate_network import CHIP_REST, STEP_SECONDS, Neurons, RateNetwork
+from ...compiler.rate_network import CHIP_REST, STEP_SECONDS, RateNetwork, RateNeurons
 from ...errors import InputError
 from ...network.tensorflow_import import import_nengo_dl, seeded_tensorflow
 
@@ -47,7 +47,7 @@ def train_rate_network(
     examples: Examples,
     n_classes: int,
     hidden: int,
-    neurons: Neurons,
+    neurons: RateNeurons,
     typical_rate: float,
     schedule: Schedule,
     rng: np.random.Generator,
@@ -139,7 +139,7 @@ def _network(
     sources: int,
     hidden: int,
     n_classes: int,
-    neurons: Neurons,
+    neurons: RateNeurons,
     typical_rate: float,
     rng: np.random.Generator,
 ) -> Any:

@@ -1,7 +1,7 @@
 """Naming the driver of held-out trips, among drivers that the embedder was trained on."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ...backends import Progress, no_progress
 from ...data.framing import Framing
 from ...data.trip import Trip
-from ...dna.detectors.likeness import directions, unit
+from ...dna.detectors.likeness import directions, unit_rows
 from ...dna.recipe import DnaRecipe, number_drivers
 from ...dna.segments import without_parked
 from ...errors import InputError
@@ -109,16 +109,8 @@ def evaluate_identification(
 def _parts(trip: Trip) -> list[Trip]:
     if len(trip.time) < _PARTS_OF_AN_ONLY_TRIP:
         raise InputError(f"{trip.name}: is too short to be the only trip of {trip.driver}")
-    return [
-        replace(
-            trip,
-            time=trip.time[rows],
-            channels={name: values[rows] for name, values in trip.channels.items()},
-            sample_labels=None,
-            handled=None,
-        )
-        for rows in np.array_split(np.arange(len(trip.time)), _PARTS_OF_AN_ONLY_TRIP)
-    ]
+    parts = np.array_split(np.arange(len(trip.time)), _PARTS_OF_AN_ONLY_TRIP)
+    return [trip.slice(rows[0], rows[-1] + 1) for rows in parts]
 
 
 def _run_fold(
@@ -133,7 +125,7 @@ def _run_fold(
     units = directions(dna)
     centres = np.zeros((len(names), units.shape[1]))
     np.add.at(centres, driver[kept], units[kept])
-    centres = unit(centres).T
+    centres = unit_rows(centres).T
     right = np.array([((dna[i] @ centres).argmax(axis=1) == driver[i]).mean() for i in held_out])
     likeness = units[held_out] @ centres
     return IdentifyFold(names[driver], dna, held_out, likeness, right, embedded[0].backend, costs)
