@@ -5,7 +5,7 @@ own ``check_parts`` is called, so that a damaged file is refused on loading and 
 with another layout has its own ``to_state`` and ``from_state``.
 """
 
-from dataclasses import Field, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -88,7 +88,7 @@ def check_shape(name: str, array: np.ndarray, *shape: int) -> None:
         raise InputError(f"{name} should be shaped {shape}, not {array.shape}")
 
 
-def _stored_fields(kind: Any) -> dict[str, Field[Any]]:
+def _stored_fields(kind: Any) -> dict[str, Any]:
     keys = ((field.metadata.get("key", field.name), field) for field in fields(kind) if field.init)
     return {key: field for key, field in keys if key}
 

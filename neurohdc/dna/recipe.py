@@ -9,7 +9,7 @@ from ..backends import Progress, no_progress
 from ..data.framing import Framing
 from ..data.trip import Trip
 from ..errors import InputError
-from ..estimators.settings import check_choice, check_counts, check_positive
+from ..estimators.settings import check_settings, setting
 from .detectors.detection import Background
 from .embedders.base import SIZE, Fitted, Fleet
 from .features import Inputs
@@ -45,23 +45,19 @@ class DnaRecipe:
     (1, 50)
     """
 
-    kind: str = "spiking"
+    kind: str = setting("spiking", choices=KINDS)
     seed: int = 0
     cutoff: float = 2.0
     every_channel: bool = False
     neurons: int | None = None
     epochs: int | None = None
-    loss: str | None = None
+    loss: str | None = setting(None, choices=LOSSES)
 
     def __post_init__(self) -> None:
-        check_choice(self, "kind", KINDS)
-        check_positive(self, "cutoff")
+        check_settings(self)
         for name, kind in _OWNERS.items():
-            if getattr(self, name) is None:
-                continue
-            if self.kind != kind:
+            if getattr(self, name) is not None and self.kind != kind:
                 raise InputError(f"{name} is a setting of the {kind} embedder, not of {self.kind}")
-            check_choice(self, name, LOSSES) if name == "loss" else check_counts(self, name)
         if (self.neurons or SIZE) < SIZE:
             raise InputError(f"{SIZE} values need at least {SIZE} neurons, not {self.neurons}")
 

@@ -1,112 +1,34 @@
-"""What all estimators share: checking their input, labels, and storage without pickle."""
+"""What all estimators share: checking their settings, their input and their labels."""
 
 import copy
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
-from inspect import get_annotations
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.utils.validation import column_or_1d
 
 from ..errors import InputError
 from ..network.network import SpikingNetwork, softmax
 from ..series.windows import Cases, Windows, as_windows
-from ..state import MOST_VALUES_IN_A_CASE, check_shape, check_stored, from_state, to_state
-from ..storage import State, load_state, save_state
-from . import ESTIMATORS
-from .settings import check_few_classes, plain_setting
-
-_FORMAT, _VERSION = "estimator", 2
-_VERSION_WITHOUT_ORIGIN = 1
+from ..state import MOST_VALUES_IN_A_CASE, check_shape, check_stored
+from .settings import check_few_classes, check_settings, plain_setting
+from .stored import StoredEstimator
 
 _Estimator = TypeVar("_Estimator", bound="WindowEstimator")
 _Classifier = TypeVar("_Classifier", bound="WindowClassifier")
 
 
-class WindowEstimator(BaseEstimator, ABC):
+class WindowEstimator(StoredEstimator):
     """An estimator over arrays shaped (cases, channels, time), lists of cases, or `Windows`."""
-
-    n_channels_: int
-    origin_: np.ndarray | None
-    """Subtracted from each channel first. None unless the training data lay far from zero."""
-    seed_: int | None
-    """The ``random_state``, or the seed that `fit` drew from it."""
 
     @property
     def n_features_in_(self) -> int:
         """scikit-learn's name for the size of the second axis: the channels."""
         return self.n_channels_
-
-    def save(self, path: str | Path) -> None:
-        """Write the fitted estimator atomically."""
-        state = self.to_state()
-        version = _VERSION_WITHOUT_ORIGIN if self.origin_ is None else _VERSION
-        save_state(path, _FORMAT, version, state)
-
-    @classmethod
-    def load(cls: type[_Estimator], path: str | Path) -> _Estimator:
-        """Read a file written by `save`. No code in it is run."""
-        return load_state(path, _FORMAT, _VERSION, cls.from_state)
-
-    def to_state(self) -> State:
-        self._check_fitted()
-        ours = _our_base(self)
-        inherited = {name: getattr(self, name, None) for name in ours._get_param_names()}
-        params = inherited | self.get_params(deep=False)
-        if "random_state" in params and not isinstance(params["random_state"], int):
-            params["random_state"] = self.seed_
-        for name, value in params.items():
-            if not _is_plain(value):
-                raise InputError(f"{name} cannot be saved: {value!r} is not plain data")
-        return {
-            "type": type(self).__name__,
-            **({} if ours is type(self) else {"base": ours.__name__}),
-            "params": params,
-            "n_channels": self.n_channels_,
-            **({} if self.origin_ is None else {"origin": self.origin_}),
-            "fitted": self._fitted_state(),
-        }
-
-    @classmethod
-    def from_state(cls: type[_Estimator], state: State) -> _Estimator:
-        estimator = cls._unfitted(state)
-        estimator.n_channels_ = from_state(int, state["n_channels"], "n_channels")
-        estimator.origin_ = from_state(np.ndarray | None, state.get("origin"), "origin")
-        if estimator.origin_ is not None:
-            check_shape("origin", estimator.origin_, estimator.n_channels_)
-        estimator.seed_ = state["params"].get("random_state")
-        if isinstance(estimator, WindowClassifier):
-            estimator.classes_ = _stored_classes(state["classes"])
-        estimator._restore(state["fitted"])
-        with np.errstate(all="ignore"):
-            estimator._try_out()
-        return estimator
-
-    @classmethod
-    def _unfitted(cls: type[_Estimator], state: State) -> _Estimator:
-        """Of this class, or of ours that the file names. No other name is ever looked up."""
-        name, params = state.get("base", state["type"]), state["params"]
-        kind: Any
-        stored_type: Any = _our_class(name) if name in ESTIMATORS else None
-        if stored_type and issubclass(stored_type, cls):
-            kind = stored_type
-        elif issubclass(cls, stored_type) if stored_type else name == cls.__name__:
-            kind = cls
-        else:
-            raise InputError(f"it holds a {state['type']}, not a {cls.__name__}")
-        if kind is stored_type and "base" not in state:
-            return kind(**params)
-        own = kind._get_param_names()
-        estimator = kind(**{name: params[name] for name in own if name in params})
-        for name in {*(stored_type or kind)._get_param_names()} & {*params} - {*own}:
-            setattr(estimator, name, params[name])
-        return estimator
 
     def _case_length(self) -> int:
         """A length of case that the fitted estimator takes."""
@@ -120,28 +42,6 @@ class WindowEstimator(BaseEstimator, ABC):
         ends = np.array([0, length])
         return Windows(samples.copy(), ends, ends[None], self.origin_)
 
-    @abstractmethod
-    def _try_out(self) -> None:
-        """Run on `_made_up_case`, and raise unless the loaded parts fit each other."""
-
-    def _learned(self) -> dict[str, Any]:
-        """What `fit` learns and `save` stores: each ``name_`` that our classes below annotate."""
-        hints: dict[str, Any] = {}
-        for kind in reversed(_our_base(self).__mro__):
-            if issubclass(kind, WindowEstimator) and kind not in (
-                WindowEstimator,
-                WindowClassifier,
-            ):
-                hints |= get_annotations(kind, eval_str=True)
-        return {name[:-1]: hint for name, hint in hints.items() if name.endswith("_")}
-
-    def _fitted_state(self) -> State:
-        return {name: to_state(getattr(self, f"{name}_")) for name in self._learned()}
-
-    def _restore(self, fitted: State) -> None:
-        for name, hint in self._learned().items():
-            setattr(self, f"{name}_", from_state(hint, fitted[name], name))
-
     @contextmanager
     def _draft(self: _Estimator) -> Iterator[_Estimator]:
         """A copy to train, with plain settings. What it learns is taken over only if all goes well.
@@ -152,6 +52,7 @@ class WindowEstimator(BaseEstimator, ABC):
         draft.__dict__.update(
             {name: plain_setting(name, value) for name, value in settings.items()}
         )
+        check_settings(draft)
         draft.seed_ = getattr(draft, "random_state", None)
         yield draft
         self.__dict__.update({k: v for k, v in vars(draft).items() if k not in settings})
@@ -165,12 +66,18 @@ class WindowEstimator(BaseEstimator, ABC):
         self._check_fitted()
         return as_windows(X, self.n_channels_, self.origin_).trimmed()
 
-    def _check_fitted(self) -> None:
-        check_is_fitted(self, msg="This %(name)s has not been fitted; call fit or load first.")
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+class WindowEncoder(TransformerMixin, WindowEstimator):
+    """A transformer that gives float32."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
 
@@ -189,7 +96,7 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
     ) -> _Classifier:
         """Learn from cases ``X`` with labels ``y``.
 
-        ``groups``, such as drivers, are kept apart in whatever is chosen by validation.
+        ``groups``, such as people, are kept apart in whatever is chosen by validation.
         """
         with self._draft() as draft:
             windows = draft._training_windows(X)
@@ -207,9 +114,6 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
     def predict(self, X: Cases) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-    def to_state(self) -> State:
-        return super().to_state() | {"classes": self.classes_.tolist()}
 
     @abstractmethod
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
@@ -264,30 +168,6 @@ class SpikingClassifier(WindowClassifier):
         if self.network_.code.n_channels != self.n_channels_ or not np.array_equal(*origins):  # type: ignore[arg-type]
             raise InputError("the network is for other channels")
         check_shape("the readout", self.network_.readout.offset, len(self.classes_))
-
-
-def _our_class(name: str) -> Any:
-    return getattr(import_module(__name__.partition(".")[0]), name)
-
-
-def _our_base(estimator: WindowEstimator) -> Any:
-    """The class of ours that it is or derives from, or else its own."""
-    kinds = type(estimator).__mro__
-    ours = (k for k in kinds if k.__name__ in ESTIMATORS and k is _our_class(k.__name__))
-    return next(ours, kinds[0])
-
-
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, dict | list | tuple):
-        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
-    return isinstance(value, str | int | float | np.generic | np.ndarray | None)
-
-
-def _stored_classes(names: Any) -> np.ndarray:
-    classes = np.array(names)
-    if classes.ndim != 1 or len(classes) < 2 or np.unique(classes).tolist() != names:
-        raise InputError("its classes should be two or more, different and in order")
-    return classes
 
 
 def _one_for_each(values: ArrayLike, cases: int, what: str) -> np.ndarray:

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
 
 from ..compiler.host_encoder import HostEncoder
 from ..hdc import bind, fractional_bind
@@ -14,15 +12,14 @@ from ..series.scaling import Scaling
 from ..series.windows import Cases, Windows, as_windows
 from ..state import check_shape, from_state, to_state
 from ..storage import State
-from .base import WindowEstimator
-from .settings import check_counts, check_positive
+from .base import WindowEncoder
+from .settings import setting
 
-_MOST_DIMENSIONS = 2**17
 _VALUES_IN_A_BATCH = 2**21
 
 
 @dataclass(eq=False, repr=False)
-class FHRREncoder(TransformerMixin, WindowEstimator):
+class FHRREncoder(WindowEncoder):
     """Turns each case into one FHRR hypervector.
 
     M_t = Σ_i SENSOR_i ⊗ BASE^(s·v_it), and C = Σ_t M_t ⊗ TIME_t. Cases may differ in length.
@@ -60,7 +57,7 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
     (5, 2048)
     """
 
-    dim: int = 2048
+    dim: int = setting(2048, most=2**17)
     scale: float = 6
     time: str = "random"
     time_scale: float = 4
@@ -77,8 +74,6 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
         return self
 
     def _fit(self, X: Cases) -> None:
-        check_counts(self, "dim", most=_MOST_DIMENSIONS)
-        check_positive(self, "scale", "time_scale")
         longest = []
 
         def covered_samples() -> Iterator[np.ndarray]:
@@ -121,11 +116,6 @@ class FHRREncoder(TransformerMixin, WindowEstimator):
     def _try_out(self) -> None:
         from_state(int | None, self.n_jobs, "n_jobs")
         check_shape("the scaling", self.encoder_.scaling.mean, self.n_channels_)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags
 
     def _fitted_state(self) -> State:
         return to_state(self.encoder_)

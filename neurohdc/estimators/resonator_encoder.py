@@ -1,10 +1,8 @@
 """The paper's encoder on Loihi 2's resonate-and-fire neurons."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
 
 from ..backends import Backend, get_backend
 from ..compiler.resonators import (
@@ -15,7 +13,7 @@ from ..compiler.resonators import (
 )
 from ..series.windows import Cases, Windows
 from ..state import check_shape
-from .base import WindowEstimator
+from .base import WindowEncoder
 from .fhrr_encoder import FHRREncoder
 
 _RASTER_VALUES_IN_A_RUN = 2**25
@@ -23,7 +21,7 @@ _SETTINGS_OF_THE_REFERENCE = ("dim", "scale", "time_scale", "output", "random_st
 
 
 @dataclass(eq=False, repr=False)
-class ResonatorEncoder(TransformerMixin, WindowEstimator):
+class ResonatorEncoder(WindowEncoder):
     """Turns each case into one FHRR hypervector, with integer spiking neurons.
 
     A bank of resonators computes C = Σ_t M_t ⊗ TIME^t, with M_t = Σ_i SENSOR_i ⊗ BASE^(s·v_it).
@@ -103,8 +101,3 @@ class ResonatorEncoder(TransformerMixin, WindowEstimator):
         book = self.reference_.encoder_.codebook
         check_shape("the codebook", book.sensors, self.n_channels_, self.bank_.layer.size)
         self.transform(self._made_up_case())
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float32"]
-        return tags

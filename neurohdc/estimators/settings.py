@@ -1,9 +1,12 @@
 """Checks of an estimator's settings and classes, for the start of `fit`."""
 
 from collections.abc import Collection
-from math import inf
+from dataclasses import field, fields, is_dataclass
+from math import nan
 from numbers import Integral, Real
-from typing import Any
+from sys import float_info
+from types import NoneType
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,15 +14,58 @@ from ..errors import InputError
 
 MOST_CLASSES = 1000
 _MOST_FRACTIONAL_CLASSES = 50
-_SWITCHES = ("anneal", "bands", "clock", "standardise", "unit_steps")
+_UNCHECKED = ("n_jobs", "random_state", "seed")
+
+
+def setting(default: Any, **limits: Any) -> Any:
+    """A dataclass's field, with the ``limits`` of `check_setting`."""
+    return field(default=default, metadata=limits)
+
+
+def check_settings(owner: Any) -> None:
+    """Hold each field of a dataclass against its annotation, and the limits of its `setting`."""
+    for each in fields(owner) if is_dataclass(owner) else ():
+        if each.init and each.name not in _UNCHECKED:
+            kind, *others = get_args(each.type) or [each.type]
+            value = getattr(owner, each.name)
+            if value is not None or NoneType not in others:
+                check_setting(each.name, value, kind, **each.metadata)
+
+
+def check_setting(
+    name: str,
+    value: Any,
+    kind: Any,
+    least: int = 1,
+    most: float | None = None,
+    share: bool = False,
+    choices: Collection[str] = (),
+) -> None:
+    """An int lies from ``least`` to ``most``. A float is positive, unless it is a ``share``."""
+    number: Any = value if isinstance(value, Real) else nan
+    if choices:
+        fits, wanted = value in tuple(choices), f"one of {', '.join(choices)}"
+    elif kind is bool:
+        fits, wanted = value in (None, True, False), "True or False"
+    elif kind is int:
+        most = most or 2**20
+        fits = (
+            isinstance(value, Integral) and not isinstance(value, bool) and least <= number <= most
+        )
+        wanted = f"an integer from {least} to {most:,}"
+    elif share:
+        fits, wanted = 0 <= number < 1, "at least 0 and below 1"
+    else:
+        fits = kind is not float or 0 < number <= (most or float_info.max)
+        wanted = f"above 0 and at most {most}" if most else "a positive number"
+    if not fits:
+        raise InputError(f"{name} must be {wanted}, not {value!r}")
 
 
 def plain_setting(name: str, value: Any) -> Any:
     """A NumPy scalar as Python's own, and a random generator as a seed drawn from it."""
     if isinstance(value, np.generic):
         value = value.item()
-    if name in _SWITCHES and value not in (None, True, False):
-        raise InputError(f"{name} must be True or False, not {value!r}")
     if name != "random_state" or value is None or (isinstance(value, int) and value >= 0):
         return value
     if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -48,30 +94,3 @@ def _are_fractions(classes: Collection[Any]) -> bool:
         return any([float(str(name).replace(",", ".")) % 1 > 0 for name in classes])  # noqa: C419
     except ValueError:
         return False
-
-
-def check_counts(estimator: object, *names: str, most: int = 2**20) -> None:
-    for name in names:
-        value = getattr(estimator, name)
-        if isinstance(value, bool) or not (isinstance(value, Integral) and 1 <= int(value) <= most):
-            raise InputError(f"{name} must be an integer from 1 to {most:,}, not {value!r}")
-
-
-def check_positive(estimator: object, *names: str) -> None:
-    for name in names:
-        value = getattr(estimator, name)
-        if not (isinstance(value, Real) and 0 < float(value) < inf):
-            raise InputError(f"{name} must be a positive number, not {value!r}")
-
-
-def check_below_one(estimator: object, *names: str) -> None:
-    for name in names:
-        value = getattr(estimator, name)
-        if not (isinstance(value, Real) and 0 <= float(value) < 1):
-            raise InputError(f"{name} must be at least 0 and below 1, not {value!r}")
-
-
-def check_choice(estimator: object, name: str, choices: Collection[str]) -> None:
-    value = getattr(estimator, name)
-    if value not in tuple(choices):
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

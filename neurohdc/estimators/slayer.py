@@ -14,10 +14,10 @@ from ..lava_dl.calls import call, require_environment
 from ..network.network import SpikingNetwork
 from ..series.windows import Windows
 from .base import SpikingClassifier
+from .settings import setting
 from .spiking import SpikingHDCClassifier
 
 _NEURON_STEPS_PER_CLASS, _FEWEST_PER_CLASS, _MOST_PER_CLASS = 256, 4, 64
-_MOST_UPDATES = 10**6
 _MOST_RASTER_VALUES, _SETTLING_STEPS = 2**29, 16
 _PROBE_STEPS = 256
 
@@ -44,14 +44,16 @@ class SlayerClassifier(SpikingClassifier):
     """
 
     n_neurons: int | None = None
-    neurons_per_class: int | None = None
-    updates: int = 200
+    neurons_per_class: int | None = setting(None, most=_MOST_PER_CLASS)
+    updates: int = setting(200, most=10**6)
     penalty: float | None = None
     encoder: Mapping[str, Any] | None = None
     random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        per_class, linear = self._checked_neurons_per_class(windows), self._linear_classifier()
+        enough = _NEURON_STEPS_PER_CLASS // int(np.median(windows.lengths))
+        per_class = self.neurons_per_class or min(max(enough, _FEWEST_PER_CLASS), _MOST_PER_CLASS)
+        linear = self._linear_classifier()
         require_environment()
         linear.fit(windows, labels, groups)
         encoder, validation = linear.encoder_, linear.validation_
@@ -87,19 +89,6 @@ class SlayerClassifier(SpikingClassifier):
         if not np.array_equal(ours, trained["probe"]):
             raise BackendError("SLAYER's spikes differ from the graph's; lava-dl must be 0.6.0")
         self.network_ = network
-
-    def _checked_neurons_per_class(self, windows: Windows) -> int:
-        per_class = self.neurons_per_class
-        if per_class is None:
-            enough = _NEURON_STEPS_PER_CLASS // int(np.median(windows.lengths))
-            per_class = min(max(enough, _FEWEST_PER_CLASS), _MOST_PER_CLASS)
-        for name, value, most in (
-            ("neurons_per_class", per_class, _MOST_PER_CLASS),
-            ("updates", self.updates, _MOST_UPDATES),
-        ):
-            if not (isinstance(value, int | np.integer) and 1 <= value <= most):
-                raise InputError(f"{name} must be an integer from 1 to {most:,}, not {value!r}")
-        return per_class
 
     def _linear_classifier(self) -> SpikingHDCClassifier:
         linear = SpikingHDCClassifier(

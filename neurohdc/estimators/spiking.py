@@ -12,7 +12,7 @@ from ..storage import State
 from .base import SpikingClassifier
 from .incremental import IncrementalClassifier
 from .ridge import Moments, Validation, rates_of_pieces, validate
-from .settings import check_counts, check_positive
+from .settings import setting
 from .spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 
 _ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands")
@@ -71,27 +71,19 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
     bands: bool | None = None
     clock: bool | None = None
     penalty: float | None = None
-    pieces: int | None = None
+    pieces: int | None = setting(None, most=16)
     random_state: int | None = 0
 
     moments_: Moments = field(init=False)
     validation_: Validation = field(init=False)
     raster_: np.ndarray = field(init=False)
 
-    def _check_settings(self) -> None:
-        if self.penalty is not None:
-            check_positive(self, "penalty")
-        if self.pieces is not None:
-            check_counts(self, "pieces", most=16)
-
     def _continue(self, windows: Windows, labels: np.ndarray) -> None:
-        self._check_settings()
         rates = rates_of_pieces(self.encoder_.rates, windows, self.pieces)
         self.moments_ += Moments.of(rates, labels, len(self.classes_))
         self._compile(windows)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        self._check_settings()
         best: tuple[Validation, SpikingEncoder, np.ndarray] | None = None
         for settings in self._candidates(windows):
             rng = np.random.default_rng(self.random_state)
@@ -136,7 +128,6 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
 
     def _try_out(self) -> None:
         super()._try_out()
-        self._check_settings()
         neurons = self.encoder_.layer.size
         check_shape("the sums", self.moments_.class_sums, neurons, len(self.classes_))
         check_shape("the raster", self.raster_, len(self.raster_), neurons)

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..graph import Graph, LifLayer
 from ..network.network import SpikingNetwork
 from ..series.windows import Windows
+from .settings import check_setting
 
 _RASTER_ROWS, _FEWEST_RASTER_CASES, _SETTLING_STEPS = 2**13, 16, 16
 _MOST_RASTER_VALUES, _MOST_THINNED_VALUES = 3 * 2**25, 2**24
@@ -52,18 +53,11 @@ class SpikingEncoder:
             inputs = windows.n_channels * (1 + len(filters)) + clock
             finest = _FINEST_LEVELS if bands else _FEWEST_LEVELS
             levels = int(np.clip(_INPUT_AXONS // inputs, _FEWEST_LEVELS, finest))
-        for name, value, low, high in (
-            ("n_neurons", n_neurons, 1, _MOST_NEURONS),
-            ("levels", levels, 2, _MOST_LEVELS),
-            ("fan_in", fan_in, 1, 64),
-        ):
-            if not (isinstance(value, int | np.integer) and low <= value <= high):
-                raise InputError(f"{name} must be an integer from {low} to {high}, not {value!r}")
-        for name, amount in (("memory", memory), ("turns", turns)):
-            if not (isinstance(amount, int | float) and 0 < amount <= _MOST_MEMORY_OR_TURNS):
-                raise InputError(
-                    f"{name} must be above 0 and at most {_MOST_MEMORY_OR_TURNS}, not {amount!r}"
-                )
+        check_setting("n_neurons", n_neurons, int, most=_MOST_NEURONS)
+        check_setting("levels", levels, int, least=2, most=_MOST_LEVELS)
+        check_setting("fan_in", fan_in, int, most=64)
+        check_setting("memory", memory, float, most=_MOST_MEMORY_OR_TURNS)
+        check_setting("turns", turns, float, most=_MOST_MEMORY_OR_TURNS)
         code = LevelCode.fit(windows, levels, filters, clock)
         return cls(code, compile_encoder(code, n_neurons, fan_in, memory, turns, rng))
 

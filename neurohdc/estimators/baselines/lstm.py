@@ -16,10 +16,9 @@ from ...series.scaling import Scaling
 from ...series.windows import Windows
 from ...state import check_shape
 from ..incremental import IncrementalClassifier
-from ..settings import check_below_one, check_counts, check_positive
+from ..settings import setting
 
 _LAYERS = 2
-_MOST_UNITS = 2**11
 _STEPS_IN_A_BATCH = 2**13
 
 
@@ -76,12 +75,12 @@ class LSTMClassifier(IncrementalClassifier):
         Adds this times half the sum of the squared weights to the loss. The paper's is 0.0015.
     """
 
-    units: int = 100
+    units: int = setting(100, most=2**11)
     epochs: int = 30
     batch_size: int = 64
     learning_rate: float = 0.005
     anneal: bool = True
-    weight_decay: float = 0.0
+    weight_decay: float = setting(0.0, share=True)
     random_state: int | None = 0
 
     scaling_: Scaling = field(init=False)
@@ -117,10 +116,6 @@ class LSTMClassifier(IncrementalClassifier):
         self._train(windows, labels, self.weights_)
 
     def _train(self, windows: Windows, labels: np.ndarray, start: LstmWeights | None) -> None:
-        check_counts(self, "units", most=_MOST_UNITS)
-        check_counts(self, "epochs", "batch_size")
-        check_positive(self, "learning_rate")
-        check_below_one(self, "weight_decay")
         rng, scaled = np.random.default_rng(self.random_state), self._scaled(windows)
         batches = -(-len(windows) // self.batch_size)
         rates = np.linspace(1, 0 if self.anneal else 1, self.epochs * batches, endpoint=False)

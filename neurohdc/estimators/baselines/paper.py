@@ -16,13 +16,12 @@ from ...series.windows import Windows
 from ...state import check_shape, check_stored
 from ..fhrr_encoder import FHRREncoder
 from ..incremental import IncrementalClassifier
-from ..settings import check_below_one, check_choice, check_counts, check_positive
+from ..settings import setting
 from .ann import Adam, Ann, AnnTrainer
 from .neighbours import Neighbours
 
 _FEATURES = {"hdc": HostEncoder, "concat": CaseGrid, "spect": CaseGrid}
 _HEADS = {"ann": Ann, "svm": np.ndarray, "knn": Neighbours}
-_MOST_HIDDEN = 2**13
 _SVM_TOLERANCE = 1e-3
 
 
@@ -59,14 +58,14 @@ class PaperClassifier(IncrementalClassifier):
     1.0
     """
 
-    features: str = "hdc"
-    head: str = "ann"
+    features: str = setting("hdc", choices=_FEATURES)
+    head: str = setting("ann", choices=_HEADS)
     dim: int = 2048
     scale: float = 6
     time: str = "random"
     output: str = "angles"
-    hidden: int = 40
-    dropout: float = 0.75
+    hidden: int = setting(40, most=2**13)
+    dropout: float = setting(0.75, share=True)
     epochs: int = 2000
     batch_size: int = 1500
     learning_rate: float = 0.001
@@ -91,7 +90,6 @@ class PaperClassifier(IncrementalClassifier):
         )
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        self._check_settings()
         rng, n_classes = np.random.default_rng(self.random_state), len(self.classes_)
         if self.features == "hdc":
             settings = {name: getattr(self, name) for name in ("dim", "scale", "time", "output")}
@@ -114,21 +112,10 @@ class PaperClassifier(IncrementalClassifier):
             angles = self.features == "hdc" and self.output == "angles"
             self.head_ = Neighbours(features, labels, n_classes, count, angles)
 
-    def _check_settings(self) -> None:
-        check_choice(self, "features", _FEATURES)
-        check_choice(self, "head", _HEADS)
-        check_counts(self, "hidden", most=_MOST_HIDDEN)
-        check_counts(self, "epochs", "batch_size")
-        check_positive(self, "learning_rate")
-        check_below_one(self, "dropout")
-        if self.neighbours is not None:
-            check_counts(self, "neighbours")
-
     def _can_continue(self) -> bool:
         return self.head != "svm"
 
     def _continue(self, windows: Windows, labels: np.ndarray) -> None:
-        self._check_settings()
         features, head = self.scaling_(self._features(windows)), self.head_
         if isinstance(head, Neighbours):
             cases, labels = np.vstack([head.cases, features]), np.append(head.labels, labels)

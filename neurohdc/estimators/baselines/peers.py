@@ -16,7 +16,7 @@ from ...state import check_shape, check_stored, from_state
 from ...storage import State
 from ..base import WindowClassifier
 from ..ridge import validate
-from ..settings import check_counts, check_positive
+from ..settings import check_setting, setting
 
 _SHORTEST_FOR_MINIROCKET, _MOST_KERNELS = 9, 2**14
 _QUANTILES = np.array([0, 0.05, 0.25, 0.5, 0.75, 0.95, 1])
@@ -28,11 +28,11 @@ _LARGEST_LEAF, _LEAST_LEAVES = 20, 10
 class MiniRocketClassifier(WindowClassifier):
     """aeon's MiniRocket (Dempster et al., 2021) on standardised channels, under a ridge head.
 
-    The penalty is validated as for our own model, on groups such as drivers. Cases of unequal
+    The penalty is validated as for our own model, on groups such as people. Cases of unequal
     length are padded.
     """
 
-    n_kernels: int = 10_000
+    n_kernels: int = setting(10_000, most=_MOST_KERNELS)
     n_jobs: int | None = None
     random_state: int | None = 0
 
@@ -41,7 +41,6 @@ class MiniRocketClassifier(WindowClassifier):
     intercept_: np.ndarray = field(init=False)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        check_counts(self, "n_kernels", most=_MOST_KERNELS)
         rng, n_classes = np.random.default_rng(self.random_state), len(self.classes_)
         self.grid_ = CaseGrid.fit(windows)
         # Each kernel takes its biases from one case, so a sample serves as well as all of them.
@@ -84,7 +83,7 @@ class MiniRocketClassifier(WindowClassifier):
         super()._restore(fitted)
         kernels = from_state(list[np.ndarray], fitted["kernels"], "kernels")
         check_shape("the scaling", self.grid_.scaling.mean, self.n_channels_)
-        check_counts(self, "n_kernels", most=_MOST_KERNELS)
+        check_setting("n_kernels", self.n_kernels, int, most=_MOST_KERNELS)
         # aeon has no public way to be given kernels, so it draws some that are then replaced.
         noise = np.random.default_rng(0).normal(size=(1, self.n_channels_, self.grid_.length))
         self.rocket_ = self._rocket(noise, 0)
@@ -113,14 +112,12 @@ def _check_kernels(stored: list[np.ndarray], drawn: tuple[np.ndarray, ...], chan
 class LightGBMClassifier(WindowClassifier):
     """LightGBM (Ke et al., 2017) on `window_statistics`."""
 
-    n_estimators: int = 200
+    n_estimators: int = setting(200, most=2**16)
     learning_rate: float = 0.05
-    num_leaves: int = 15
+    num_leaves: int = setting(15, most=2**16)
     random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        check_counts(self, "n_estimators", "num_leaves", most=2**16)
-        check_positive(self, "learning_rate")
         lightgbm = _import_lightgbm()
         settings = {
             "objective": "multiclass",

@@ -15,7 +15,6 @@ from ...series.windows import Windows
 from ...storage import State
 from ..incremental import IncrementalClassifier
 from ..ridge import Moments, Validation, rates_of_pieces, validate
-from ..settings import check_positive
 from ..spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 
 
@@ -74,8 +73,6 @@ class RateHDCClassifier(IncrementalClassifier):
         return units + head + Workload.of_neurons(self._logits(means), self.intercept_)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        if self.penalty is not None:
-            check_positive(self, "penalty")
         settings: State = dict(SETTINGS_FOR_CASES) if windows.are_whole_series else {}
         if self.n_neurons is not None:
             settings["n_neurons"] = self.n_neurons

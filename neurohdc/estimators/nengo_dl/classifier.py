@@ -9,14 +9,13 @@ from ...compiler.rate_network import RateNeurons, leak
 from ...jit import njit
 from ...network.tensorflow_import import import_nengo_dl
 from ...series.windows import Windows
-from ..settings import check_below_one, check_counts, check_positive
+from ..settings import setting
 from ..spiking import SpikingHDCClassifier
 from ..spiking_encoder import SpikingEncoder
 from .conversion import SAMPLES_IN_A_PART, ConvertedClassifier
 from .training import Examples, Schedule, drop_out, train_rate_network
 
 _ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands", "clock")
-_MOST_HIDDEN = 2**10
 
 # A short membrane follows its input closely, and a high rate says much in few steps.
 _MEMBRANE, _SOFTNESS, _TYPICAL_RATE = 4.0, 0.2, 0.25
@@ -55,17 +54,13 @@ class NengoDLClassifier(ConvertedClassifier):
     turns: float | None = None
     bands: bool | None = None
     clock: bool | None = None
-    hidden: int = 32
-    dropout: float = 0.3
+    hidden: int = setting(32, most=2**10)
+    dropout: float = setting(0.3, share=True)
     updates: int = 800
     learning_rate: float = 0.003
     random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        check_counts(self, "hidden", most=_MOST_HIDDEN)
-        check_counts(self, "updates")
-        check_below_one(self, "dropout")
-        check_positive(self, "learning_rate")
         import_nengo_dl()
         settings = {name: getattr(self, name) for name in _ENCODER_SETTINGS}
         default = SpikingHDCClassifier(**settings, random_state=self.random_state)

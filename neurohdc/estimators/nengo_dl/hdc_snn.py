@@ -13,7 +13,7 @@ from ...network.tensorflow_import import import_nengo_dl
 from ...series.scaling import Scaling
 from ...series.windows import Windows
 from ..fhrr_encoder import FHRREncoder
-from ..settings import check_below_one, check_counts, check_positive
+from ..settings import setting
 from .conversion import ConvertedClassifier
 from .training import Examples, Schedule, drop_out, train_rate_network
 
@@ -41,24 +41,19 @@ class HDCSNNClassifier(ConvertedClassifier):
         Training ends after ``epochs``, or once its loss has not fallen for ``patience`` epochs.
     """
 
-    dim: int = 2048
+    dim: int = setting(2048, most=_MOST_OF_A_SIZE)
     scale: float = 6
     time: str = "random"
-    hidden: int = 1000
-    steps: int = 30
-    dropout: float = 0.5
+    hidden: int = setting(1000, most=_MOST_OF_A_SIZE)
+    steps: int = setting(30, most=MOST_STEPS)
+    dropout: float = setting(0.5, share=True)
     epochs: int = 200
     patience: int = 10
-    batch_size: int = 500
+    batch_size: int = setting(500, most=_MOST_OF_A_SIZE)
     learning_rate: float = 0.001
     random_state: int | None = 0
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        check_counts(self, "dim", "hidden", "batch_size", most=_MOST_OF_A_SIZE)
-        check_counts(self, "steps", most=MOST_STEPS)
-        check_counts(self, "epochs", "patience")
-        check_below_one(self, "dropout")
-        check_positive(self, "learning_rate")
         encoder = FHRREncoder(self.dim, self.scale, self.time, random_state=self.random_state)
         encoder.fit(windows)
         import_nengo_dl()
