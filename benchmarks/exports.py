@@ -14,10 +14,9 @@ import numpy as np
 
 import neurohdc
 from neurohdc.backends import get_backend
-from neurohdc.bench.stored_recipe import StoredRecipe
 from neurohdc.lava_dl.calls import call
 from neurohdc.models.export import export
-from neurohdc.models.records import machine, save_json
+from neurohdc.models.records import StoredRecipe, machine, save_json
 
 IMPORTERS = "neurohdc.lava_dl.importers"
 NETX_STEPS_PER_DRIVER = 600

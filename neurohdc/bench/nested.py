@@ -7,9 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from ..data.conditioning import Feature, needed_channels
-from ..data.framing import Framing
+from ..data.framing import Framing, TripWindows
 from ..data.sensors import general_features
 from ..data.trip import Trip
+from ..evaluation.folds import Fold, run_folds
 from ..evaluation.scoring import weighted_f1
 from ..models.recipe import Recipe, labelled_windows
 from ..storage import State
@@ -45,16 +46,19 @@ def nested_score(trips: Sequence[Trip], candidates: Candidates) -> State:
     first = next(iter(cuts.values()))
     labels, drivers, names = first.labels, first.drivers, sorted(set(first.drivers.tolist()))
 
-    def predict(candidate: str, unseen: np.ndarray) -> np.ndarray:
-        recipe, cut, found = candidates[candidate][0], cuts[candidate], np.zeros_like(labels)
-        found[unseen] = recipe.fit_estimator(cut[~unseen]).predict(cut.windows[unseen])
+    def predict(candidate: str, *unseen: str) -> np.ndarray:
+        def work(training: TripWindows, test: TripWindows) -> np.ndarray:
+            return candidates[candidate][0].fit_estimator(training).predict(test.windows)
+
+        fold, found = Fold.testing(np.isin(drivers, unseen)), np.zeros_like(labels)
+        (found[fold.test],) = run_folds(work, cuts[candidate], [fold])
         return found
 
     # A model that saw neither of two drivers serves the inner fold of both.
     inner = {(candidate, name): np.zeros_like(labels) for candidate in cuts for name in names}
     for candidate in candidates:
         for pair in combinations(names, 2):
-            found = predict(candidate, np.isin(drivers, pair))
+            found = predict(candidate, *pair)
             for outer, other in (pair, pair[::-1]):
                 inner[candidate, outer][drivers == other] = found[drivers == other]
 
@@ -63,5 +67,5 @@ def nested_score(trips: Sequence[Trip], candidates: Candidates) -> State:
         own = drivers == name
         scores = {c: weighted_f1(labels[~own], inner[c, name][~own]) for c in candidates}
         chosen[name] = max(scores, key=scores.__getitem__)
-        predicted[own] = predict(chosen[name], own)[own]
+        predicted[own] = predict(chosen[name], name)[own]
     return {"f1": weighted_f1(labels, predicted), "chosen": chosen}

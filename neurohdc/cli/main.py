@@ -31,8 +31,7 @@ class LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command = import_module(f"{self.package}.{cmd_name}").command
-        return command if isinstance(command, click.Group) else guarded(command)
+        return guarded(import_module(f"{self.package}.{cmd_name}").command)
 
 
 class _Terminated(KeyboardInterrupt):

@@ -55,7 +55,3 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(console=console, transient=True, redirect_stdout=False) as bar, plain_streams():
         task = bar.add_task(escape(one_line(label)), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def origin(synthetic: bool) -> str:
-    return "synthetic" if synthetic else "real"

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..report.formats import clock, percent
 from .output import print_table
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _JSON_IN_MEMORY = 2**23
 _STRIP_LENGTH = 20  # fits beside a long name in 80 columns
 _MOST_ROWS = 200
-_MOST_SEGMENTS = 40
+_MOST_STRETCHES = 40
 _ABSTAINED = "."
 
 
@@ -74,7 +75,7 @@ class TextPrinter:
         self._reused = 0
 
     def add(self, result: TripResult) -> None:
-        from ..report.trip_tables import clock, percent, remarks
+        from ..report.trip_tables import remarks
 
         if len(self._rows) < _MOST_ROWS:
             cells = clock(result.seconds), result.label, percent(result.confidence)
@@ -110,21 +111,21 @@ class TextPrinter:
 
 
 def _print_trip(result: TripResult) -> None:
-    from ..report.trip_tables import clock, percent, segments
+    from ..report.trip_tables import stretches
 
     why = result.reason or f"confidence {percent(result.confidence)}"
     click.echo(f"{result.trip} ({clock(result.seconds)}): {result.label} ({why})")
-    if parts := segments(result):
+    if parts := stretches(result):
         click.echo()
         print_table(
             ["from", "to", "style", "confidence, or why not"],
             (
                 [clock(p.start), clock(p.end), p.label, p.reason or percent(p.confidence)]
-                for p in parts[:_MOST_SEGMENTS]
+                for p in parts[:_MOST_STRETCHES]
             ),
         )
-    if len(parts) > _MOST_SEGMENTS:
-        click.echo(f"The first {_MOST_SEGMENTS} of {len(parts):,} stretches; --csv gives all.")
+    if len(parts) > _MOST_STRETCHES:
+        click.echo(f"The first {_MOST_STRETCHES} of {len(parts):,} stretches; --csv gives all.")
         key = ", ".join(f"{letter} {name}" for name, letter in _letters(result).items())
         click.echo(f"Whole trip: {_strip(result, 60)} ({key})")
 

@@ -1,7 +1,7 @@
 """Find recordings under the paths that a user names, and read them."""
 
-import hashlib
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..storage import digest
 from .labels import unify_labels
 from .meaning.leaks import without_label_copies
 from .notes import Note
 from .options import ReadOptions
-from .readers.files import Entry, open_zip, reading
+from .readers.files import AnyPath, open_zip, reading
 from .readers.search import Found, search
 from .summary import Skipped
 from .trip import Trip
 
 Paths = str | Path | Iterable[str | Path]
-Progress = Callable[[int, int], None]
 
 
 class Trips(list[Trip]):
@@ -45,7 +45,7 @@ def read_trips(
     *,
     apart_from: Paths = (),
     keep_repeats: bool = False,
-    progress: Progress | None = None,
+    progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> Trips:
     """Read every trip at or under some paths, or in pandas DataFrames.
@@ -68,7 +68,7 @@ def read_trips(
     results = _without(_search_all([item for item in items if not _is_frame(item)]), apart_from)
     trips: list[Trip] = []
     skipped, originals = [], _Originals(keeps=True)
-    for each in _read_all(_counted(results, progress), settings, go_on=False):
+    for each in _read_all(results, settings, False, progress):
         if isinstance(each, Skipped):
             skipped.append(each)
         elif not keep_repeats and (original := originals.of(each)):
@@ -88,14 +88,14 @@ def read_trips(
 
 
 def survey(
-    paths: Paths, *, progress: Progress | None = None, **options: Any
+    paths: Paths, *, progress: Callable[[int, int], None] | None = None, **options: Any
 ) -> Iterator[Trip | Skipped]:
     """Every trip at or under ``paths``, and every file that is not one or cannot be read.
 
     A repeated recording is kept, with a note.
     """
     settings, names, originals = ReadOptions(**options), Counter[str](), _Originals(keeps=False)
-    for each in _read_all(_counted(_search_all(paths), progress), settings, go_on=True):
+    for each in _read_all(_search_all(paths), settings, True, progress):
         if isinstance(each, Skipped):
             yield each
             continue
@@ -114,12 +114,12 @@ class _Read(NamedTuple):
 class _Originals:
     """Knows a recording by its values and labels, whatever its name, format or compression.
 
-    Where the caller ``keeps`` the trips anyway, one that is alone in its length needs no digest.
+    Where the caller ``keeps`` the trips anyway, one that is alone in its length needs no checksum.
     """
 
     def __init__(self, keeps: bool) -> None:
         self._keeps = keeps
-        self._paths: dict[bytes, str] = {}
+        self._paths: dict[str, str] = {}
         self._waiting: dict[int, _Read | None] = {}
 
     def of(self, read: _Read) -> str | None:
@@ -128,19 +128,20 @@ class _Originals:
         if self._keeps and self._waiting.setdefault(length, read) is read:
             return None
         if first := self._waiting.get(length):
-            self._paths[_digest(first.trips)], self._waiting[length] = first.path, None
-        original = self._paths.setdefault(_digest(read.trips), read.path)
+            self._paths[_checksum(first.trips)], self._waiting[length] = first.path, None
+        original = self._paths.setdefault(_checksum(read.trips), read.path)
         return None if original == read.path else original
 
 
-def _digest(trips: list[Trip]) -> bytes:
-    digest = hashlib.sha256()
+def _checksum(trips: list[Trip]) -> str:
+    """A CRC of each array is many times quicker than a `digest` of it."""
+    parts: list[Any] = [[t.label, t.driver, t.rate, list(t.channels)] for t in trips]
     for trip in trips:
-        digest.update(repr((trip.label, trip.driver, trip.rate, list(trip.channels))).encode())
-        for values in (trip.sample_labels, *trip.channels.values()):
-            if values is not None:
-                digest.update(np.ascontiguousarray(values).data)
-    return digest.digest()
+        arrays = (
+            each for each in (trip.sample_labels, *trip.channels.values()) if each is not None
+        )
+        parts.append([zlib.crc32(np.ascontiguousarray(each).data) for each in arrays])
+    return digest(parts)
 
 
 def _without(results: list[Found | Skipped], test: Paths) -> list[Found | Skipped]:
@@ -158,15 +159,6 @@ def _without(results: list[Found | Skipped], test: Paths) -> list[Found | Skippe
             "give --test other recordings"
         )
     return kept
-
-
-def _counted(
-    results: list[Found | Skipped], progress: Progress | None
-) -> Iterator[Found | Skipped]:
-    for done, result in enumerate(results, 1):
-        yield result
-        if progress:
-            progress(done, len(results))
 
 
 def _is_frame(data: Any) -> bool:
@@ -195,7 +187,7 @@ def _search_all(paths: Paths) -> list[Found | Skipped]:
     return list(everything.values())
 
 
-def _search_some(root: Entry) -> list[Found | Skipped]:
+def _search_some(root: AnyPath) -> list[Found | Skipped]:
     results = list(search(root))
     skipped = [each for each in results if isinstance(each, Skipped)]
     if len(skipped) < len(results):
@@ -207,10 +199,15 @@ def _search_some(root: Entry) -> list[Found | Skipped]:
 
 
 def _read_all(
-    results: Iterable[Found | Skipped], options: ReadOptions, go_on: bool
+    results: Sequence[Found | Skipped],
+    options: ReadOptions,
+    go_on: bool,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[_Read | Skipped]:
     """With ``go_on``, or where a file may well be no recording, a failure is not raised."""
-    for each in results:
+    for done, each in enumerate(results):
+        if progress:
+            progress(done, len(results))
         if isinstance(each, Skipped):
             yield each
             continue
@@ -225,3 +222,5 @@ def _read_all(
             if each.certain and not go_on:
                 raise
             yield Skipped(str(each.entry), str(error).removeprefix(f"{each.entry}: "), True)
+    if progress:
+        progress(len(results), len(results))

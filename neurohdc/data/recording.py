@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from .notes import Note
 from .options import VECTOR_UNITS
-from .phone.alignment import Sensed, align
+from .phone.alignment import PhoneSignals, align
 from .resample import (
     covering_clock,
     hold,
@@ -211,7 +211,7 @@ def _car_frame(
         assert force is not None
         size = np.linalg.norm(force, axis=1)
         has_gravity = "accel" in vectors and bool(np.median(size) > 0.7 * STANDARD_GRAVITY)
-        sensed = Sensed(
+        phone = PhoneSignals(
             trip.rate,
             trip.stretches,
             force,
@@ -222,7 +222,7 @@ def _car_frame(
             derived.pop("longitudinal", None),
             derived.get("yaw_rate"),
         )
-        found, handled, alignment_notes = align(sensed)
+        found, handled, alignment_notes = align(phone)
         notes += alignment_notes
         if not has_gravity:
             notes.append(Note("gravity is missing", "missing", ["gravity"]))

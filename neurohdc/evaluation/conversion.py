@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..backends import Progress, get_backend, installed_backends, no_progress
+from ..data.framing import TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
 from ..estimators.nengo_dl.conversion import ConvertedClassifier
@@ -15,6 +16,7 @@ from ..network.network import SpikingNetwork
 from ..network.to_nengo import import_nengo_loihi
 from ..series.windows import Cases, Windows, as_windows
 from ..storage import State
+from .folds import run_folds
 from .scoring import weighted_f1
 from .splits import make_folds
 
@@ -114,12 +116,14 @@ def measure_conversion(
     if not isinstance(recipe.estimator(), ConvertedClassifier):
         raise InputError(f"a {recipe.kind} model is not trained in NengoDL, so it is not converted")
     cut = labelled_windows(recipe.framing(trips), trips)
-    folds, by_fold = make_folds(cut, split, recipe.seed), []
-    for fold in folds:
-        estimator, test = recipe.fit_estimator(cut[fold.train]), cut[fold.test]
+    folds = make_folds(cut, split, recipe.seed)
+
+    def stages(training: TripWindows, test: TripWindows) -> list[Stage]:
+        estimator, share = recipe.fit_estimator(training), -(-vendor_cases // len(folds))
         assert isinstance(estimator, ConvertedClassifier)
-        share = -(-vendor_cases // len(folds))
-        by_fold.append(conversion_stages(estimator, test.windows, test.labels, share, True))
+        return conversion_stages(estimator, test.windows, test.labels, share, True)
+
+    by_fold = run_folds(stages, cut, folds)
     return [sum(rest, first) for first, *rest in zip(*by_fold, strict=True)]
 
 

@@ -52,6 +52,11 @@ class Repeats:
                 one[:] = other[:] = np.minimum(one, other)
         return cls(bounds, widths, origin)
 
+    def of(self, trips: Sequence[Trip]) -> "Repeats":
+        """For the same trips once they are framed. Only resampled ones are searched again."""
+        same = np.array_equal(np.diff(self.bounds), [len(trip.time) for trip in trips])
+        return self if same else self.among(trips)
+
     def only(self, trips: Sequence[int]) -> "Repeats":
         """Among those of the trips, without another search."""
         bounds, origin = np.cumsum([0, *np.diff(self.bounds)[trips]]), None

@@ -1,6 +1,6 @@
 """Train on some windows, score on the others."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,16 +16,10 @@ from ..models.recipe import Recipe, labelled_windows
 from ..models.style import Prediction, StyleModel
 from ..network.network import SpikingNetwork
 from ..storage import State
+from .folds import Fold, MapFolds, run_folds
 from .operations import LayerActivity, count_activity
 from .repeats import Repeats
-from .splits import (
-    Fold,
-    class_notes,
-    count_once,
-    held_out_fold,
-    make_folds,
-    strictest_split,
-)
+from .splits import class_notes, count_once, held_out_fold, make_folds, strictest_split
 
 _HALVINGS, _FEWEST_SAMPLES = 3, 8  # of a default window that is too long to split by time
 
@@ -156,7 +150,7 @@ def evaluate(
     backend: str | Backend = "fast",
     target: str | None = None,
     progress: Progress = no_progress,
-    map_folds: Callable[..., Iterable[FoldResult]] = map,
+    map_folds: MapFolds = map,
 ) -> Evaluation:
     """Cross-validate ``recipe`` on ``trips``, or train on them and score on ``test``.
 
@@ -167,10 +161,10 @@ def evaluate(
     recipe = recipe or Recipe()
     if test and split:
         raise InputError("give either test data or a split, not both")
-    trips, test, notes = count_once(trips, test or ())
+    trips, test, notes, repeats = count_once(trips, test or ())
     framing = recipe.framing(trips)
     cut = labelled_windows(framing, [*trips, *test])
-    repeats = Repeats.among(cut.trips)
+    repeats = repeats.of(cut.trips)
     if test:
         split, folds = "test", [held_out_fold(cut, len(trips), repeats)]
     else:
@@ -190,14 +184,13 @@ def evaluate(
         notes.append("Some stretches occur twice. None is on both sides of a fold.")
     _check_classes(cut, folds)
 
-    results: list[FoldResult] = []
-    progress(0, len(folds))
-    work = partial(
-        _score_lightly, recipe, framing, cut, backend=get_backend(backend), target=target
-    )
-    for fold, result in zip(folds, map_folds(work, folds), strict=True):
-        results.append(replace(result, prediction=replace(result.prediction, cut=cut[fold.test])))
-        progress(len(results), len(folds))
+    work = partial(_score_fold, recipe, framing, get_backend(backend), target)
+    results = [
+        replace(result, name=fold.name, prediction=replace(result.prediction, cut=cut[fold.test]))
+        for fold, result in zip(
+            folds, run_folds(work, cut, folds, map_folds, progress), strict=True
+        )
+    ]
     return Evaluation(split, results, notes + class_notes(cut, folds))
 
 
@@ -239,15 +232,15 @@ def _with_shorter_window(
     return None
 
 
-def score_fold(
+def _score_fold(
     recipe: Recipe,
     framing: Framing,
-    cut: TripWindows,
-    fold: Fold,
     backend: Backend,
-    target: str | None = None,
+    target: str | None,
+    training: TripWindows,
+    test: TripWindows,
 ) -> FoldResult:
-    model, test = recipe.fit(framing, cut[fold.train]), cut[fold.test]
+    model = recipe.fit(framing, training)
     prediction = model.predict_windows(test, backend, target)
     activity = []
     if isinstance(model.classifier, SpikingNetwork):
@@ -255,14 +248,8 @@ def score_fold(
         activity = count_activity(graph, model.classifier.encode(test.windows)[0])
     seconds = len(test.windows.trimmed().samples) / framing.rate
     judged = model.limits.reasons(test) == "" if model.limits else prediction.judged
-    return FoldResult(fold.name, model, prediction, activity, seconds, judged)
-
-
-def _score_lightly(*arguments: Any, **options: Any) -> FoldResult:
-    """`score_fold` without the trips, of which another process would send back a whole copy."""
-    result = score_fold(*arguments, **options)
-    no_windows: Any = None
-    return replace(result, prediction=replace(result.prediction, cut=no_windows))
+    no_windows: Any = None  # or another process would send back a whole copy of the trips
+    return FoldResult("", model, replace(prediction, cut=no_windows), activity, seconds, judged)
 
 
 def _check_classes(cut: TripWindows, folds: list[Fold]) -> None:

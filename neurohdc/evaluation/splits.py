@@ -1,7 +1,6 @@
 """Which windows train and which test."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..data.labels import unify_labels
 from ..data.summary import some
 from ..data.trip import Trip
 from ..errors import InputError
+from .folds import Fold
 from .repeats import Repeats
 
 SPLITS = ("driver", "trip", "time", "random")
@@ -27,24 +27,16 @@ _Tests = dict[str, np.ndarray]
 """For the name of each fold, whether it tests each window."""
 
 
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """Indices of windows."""
-
-    name: str
-    train: np.ndarray
-    test: np.ndarray
-
-
 def count_once(
     trips: Sequence[Trip], test: Sequence[Trip] = ()
-) -> tuple[list[Trip], list[Trip], list[str]]:
+) -> tuple[list[Trip], list[Trip], list[str], Repeats]:
     """Training and test trips without copies or pieces of other trips, and a note on those.
 
-    What is both stays test data.
+    What is both stays test data. The `Repeats` are those that remain in both lists together.
     """
     both = unify_labels([*trips, *test]) if test else list(trips)
-    copies = Repeats.among(both).copies(_COPY, first=len(trips))
+    repeats = Repeats.among(both)
+    copies = repeats.copies(_COPY, first=len(trips))
     kept = np.setdiff1d(np.arange(len(both)), copies)
     if test and not (kept < len(trips)).any():
         raise InputError(
@@ -56,12 +48,13 @@ def count_once(
         [both[index] for index in kept if index < len(trips)],
         [both[index] for index in kept if index >= len(trips)],
         [f"Left out, since other trips hold the same values: {names}."] * bool(copies),
+        repeats.only(kept.tolist()),
     )
 
 
-def held_out_fold(cut: TripWindows, training_trips: int, repeats: Repeats | None = None) -> Fold:
+def held_out_fold(cut: TripWindows, training_trips: int, repeats: Repeats) -> Fold:
     """The trips after the first ``training_trips`` test, and what repeats them never trains."""
-    return _fold(cut, "test", cut.trip >= training_trips, repeats or Repeats.among(cut.trips))
+    return _fold(cut, "test", cut.trip >= training_trips, repeats)
 
 
 def strictest_split(cut: TripWindows, repeats: Repeats | None = None) -> str:

@@ -10,15 +10,8 @@ from sklearn.metrics import roc_curve
 from ..dna.detectors.detection import DETECTORS, RULES, margins
 from ..dna.detectors.likeness import unit_rows
 from ..evaluation.dna.identify import IdentifyEvaluation
-from ..evaluation.dna.passenger import PUBLISHED, PassengerEvaluation, Trial
-from .dna_tables import (
-    DRIVER_HEADER,
-    PASSENGER_HEADER,
-    driver_rows,
-    headline,
-    passenger_rows,
-    remarks,
-)
+from ..evaluation.dna.passenger import PUBLISHED, PassengerEvaluation, ProfileTrial
+from .dna_tables import headline, remarks, score_table
 from .figures import class_colours, plain
 from .page import Page
 
@@ -41,7 +34,7 @@ def dna_report(evaluation: PassengerEvaluation | IdentifyEvaluation) -> Page:
     )
     if not isinstance(evaluation, PassengerEvaluation):
         page.heading("Scores")
-        page.table(DRIVER_HEADER, driver_rows(summary))
+        page.table(score_table(summary))
         return page
 
     page.heading("Scores and thresholds")
@@ -58,8 +51,7 @@ def dna_report(evaluation: PassengerEvaluation | IdentifyEvaluation) -> Page:
     )
     page.heading("All rules")
     page.table(
-        PASSENGER_HEADER,
-        passenger_rows(summary),
+        score_table(summary),
         "Means over users. A passenger trip is a trip by another unseen driver. For the rule "
         "either, Sentiance reports precision {precision}, recall {recall} and accuracy {accuracy} "
         "on private data.".format(**PUBLISHED),
@@ -95,7 +87,7 @@ def map_figure(dna: Sequence[np.ndarray], drivers: np.ndarray, by_role: bool = F
     return figure
 
 
-def histogram_figure(trials: Sequence[Trial]) -> Figure:
+def histogram_figure(trials: Sequence[ProfileTrial]) -> Figure:
     """For each detector, the scores of own and of passenger trips, and the thresholds."""
     own, others = (np.concatenate([getattr(t, key) for t in trials]) for key in ("own", "others"))
     thresholds = np.array([trial.thresholds for trial in trials])
@@ -117,7 +109,7 @@ def histogram_figure(trials: Sequence[Trial]) -> Figure:
     return figure
 
 
-def roc_figure(histories: dict[str, list[Trial]]) -> Figure:
+def roc_figure(histories: dict[str, list[ProfileTrial]]) -> Figure:
     """One panel for each kind of history, and one curve for each rule."""
     figure = Figure(figsize=(9.5, 3.9), layout="constrained")
     panels = figure.subplots(1, len(histories), sharey=True, squeeze=False)[0]

@@ -1,7 +1,5 @@
 """DNA and its scores as rows and sentences: for spreadsheets, pages and the terminal."""
 
-import codecs
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,10 +8,8 @@ from ..data.trip import Trip
 from ..dna.embedders.base import SIZE
 from ..dna.features import MOTION
 from ..dna.model import LEAST_DRIVING_SECONDS, TripDna
-from ..storage import State, as_text, atomic_write
-
-PASSENGER_HEADER = ("history", "rule", "AUC", "own flagged", "recall", "precision", "accuracy")
-DRIVER_HEADER = ("driver", "trips", "right", "most often taken for")
+from ..storage import State, as_text
+from .formats import ReportTable, csv_writer, origin
 
 _LEAKS = {
     "offset": "a sensor offset of 0.5 m/s²",
@@ -25,8 +21,7 @@ _LEAKS = {
 
 def write_dna_csv(path: str | Path, trips: Sequence[Trip], dna: Sequence[TripDna]) -> None:
     """One row for each segment."""
-    with atomic_write(path) as file:
-        writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+    with csv_writer(path) as writer:
         writer.writerow(["trip", "driver", "start", "end", *(f"dna_{i}" for i in range(SIZE))])
         for trip, each in zip(trips, dna, strict=True):
             names = [as_text(trip.name), as_text(trip.driver)]
@@ -39,24 +34,22 @@ def segments(dna: TripDna) -> list[State]:
     return [{"start": start, "end": end, "dna": values} for start, end, values in rows]
 
 
-def passenger_rows(summary: State) -> list[list[str]]:
-    keys = ("auc", "own_flagged", "recall", "precision", "accuracy")
-    return [
-        [history, rule, *(f"{scores[key]:.3f}" for key in keys)]
-        for history, rules in summary["histories"].items()
-        for rule, scores in rules.items()
-    ]
-
-
-def driver_rows(summary: State) -> list[list[object]]:
-    """For each driver: trips, trips right, and who the most of the others were given to."""
+def score_table(summary: State) -> ReportTable:
+    """A row for each history and rule, or for each driver that was to be identified."""
+    if summary["task"] == "passenger":
+        keys = ("auc", "own_flagged", "recall", "precision", "accuracy")
+        header = ["history", "rule", "AUC", "own flagged", *keys[2:]]
+        scored = [(h, *each) for h, rules in summary["histories"].items() for each in rules.items()]
+        return ReportTable(
+            header, [[*names, *(f"{s[k]:.3f}" for k in keys)] for *names, s in scored]
+        )
     rows = []
     for index, (name, given) in enumerate(zip(summary["names"], summary["confusion"], strict=True)):
         wrong = {
             summary["names"][i]: count for i, count in enumerate(given) if count and i != index
         }
         rows.append([name, sum(given), given[index], max(wrong, key=wrong.__getitem__, default="")])
-    return rows
+    return ReportTable(["driver", "trips", "right", "most often taken for"], rows)
 
 
 def headline(summary: State) -> str:
@@ -79,9 +72,9 @@ def channel_remark(channels: Sequence[str], rate: float) -> str:
 
 def remarks(summary: State) -> list[str]:
     """What a reader must know about the scores."""
-    origin = "synthetic" if summary["synthetic"] else "real"
+    data = origin(summary["synthetic"])
     found = [
-        f"Embedder {summary['kind']}, {origin} data, {summary['backend']} backend, folds: "
+        f"Embedder {summary['kind']}, {data} data, {summary['backend']} backend, folds: "
         f"{len(summary['folds'])}. Training took {summary['training_cpu_seconds']:,.1f} s of CPU "
         f"(measured), and a segment takes {summary['operations_per_segment']:,.0f} operations.",
         channel_remark(summary["channels"], summary["rate"]),

@@ -9,6 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..storage import write_text
+from .formats import ReportTable
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2126; background: #fff;
@@ -47,11 +48,9 @@ class Page:
             self.heading("What was read")
             self.bullets(lines)
 
-    def table(
-        self, header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = ""
-    ) -> None:
-        body = "".join(f"<tr>{_tags('td', row)}</tr>" for row in rows)
-        head = f"<tr>{_tags('th', header)}</tr>"
+    def table(self, table: ReportTable, caption: str = "") -> None:
+        body = "".join(f"<tr>{_tags('td', row)}</tr>" for row in table.rows)
+        head = f"<tr>{_tags('th', table.header)}</tr>"
         self._captioned(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>", caption)
 
     def figure(self, figure: Figure, caption: str) -> None:

@@ -1,9 +1,7 @@
 """The results of trips as rows: for spreadsheets, pages and the terminal."""
 
-import codecs
-import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -11,12 +9,13 @@ from typing import NamedTuple
 
 from ..data.summary import Skipped
 from ..models.predict import Failure, TripResult
-from ..storage import as_text, atomic_write
+from ..storage import as_text
+from .formats import csv_writer
 
 Writer = Callable[[TripResult | Failure | Skipped], None]
 
 
-class Segment(NamedTuple):
+class Stretch(NamedTuple):
     """Consecutive ``windows`` with the same label and reason. A decision counts from the last."""
 
     start: float
@@ -33,7 +32,7 @@ def decision_starts(result: TripResult) -> list[float]:
     return [max(w.start, end) for w, end in zip(result.windows, ends_before, strict=False)]
 
 
-def segments(result: TripResult) -> list[Segment]:
+def stretches(result: TripResult) -> list[Stretch]:
     windows, starts, found = result.windows, decision_starts(result), []
     gaps, keys = 0, []
     for index, window in enumerate(windows):
@@ -43,7 +42,7 @@ def segments(result: TripResult) -> list[Segment]:
         own = list(group)
         confidence = None if reason else fmean(windows[index].confidence or 0 for index in own)
         span = starts[own[0]], windows[own[-1]].end
-        found.append(Segment(*span, label, confidence, reason, range(own[0], own[-1] + 1)))
+        found.append(Stretch(*span, label, confidence, reason, range(own[0], own[-1] + 1)))
     return found
 
 
@@ -56,22 +55,7 @@ def remarks(result: TripResult) -> list[str]:
     return [text for text in (ran, synthetic, result.licence) if text]
 
 
-def clock(seconds: float) -> str:
-    """
-    >>> clock(67.9), clock(3725)
-    ('1:08', '1:02:05')
-    """
-    minutes, second = divmod(round(seconds), 60)
-    hour, minute = divmod(minutes, 60)
-    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
-
-
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.0%}"
-
-
-@contextmanager
-def windows_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
+def windows_csv(path: str | Path, classes: Sequence[str]) -> AbstractContextManager[Writer]:
     """Yield a function that adds a row for each window of a trip, or one row with a ``reason``."""
     header = ["start", "end", "label", "confidence", "reason", *(f"p_{name}" for name in classes)]
 
@@ -81,12 +65,10 @@ def windows_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
         if not result.windows:
             yield [None, None, result.label, None, result.reason, *(None for _ in classes)]
 
-    with _csv(path, header, rows) as write:
-        yield write
+    return _csv(path, header, rows)
 
 
-@contextmanager
-def trips_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
+def trips_csv(path: str | Path, classes: Sequence[str]) -> AbstractContextManager[Writer]:
     """Yield a function that adds a row for a trip, a failure or a skipped file."""
     header = ["seconds", "label", "confidence", "reason", "coverage"]
     header += [*(f"share_{name}" for name in classes), "error"]
@@ -95,17 +77,14 @@ def trips_csv(path: str | Path, classes: Sequence[str]) -> Iterator[Writer]:
         shares = (round(share, 4) for share in (result.coverage, *result.shares.values()))
         yield [result.seconds, result.label, result.confidence, result.reason, *shares, None]
 
-    with _csv(path, header, rows) as write:
-        yield write
+    return _csv(path, header, rows)
 
 
 @contextmanager
 def _csv(
     path: str | Path, header: list[str], rows: Callable[[TripResult], Iterable[list[object]]]
 ) -> Iterator[Writer]:
-    with atomic_write(path) as file:
-        # Without the mark, spreadsheets misread names that are not ASCII.
-        writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+    with csv_writer(path) as writer:
         writer.writerow(["trip", "source", "model", *map(as_text, header)])
 
         def write(outcome: TripResult | Failure | Skipped) -> None:

@@ -18,12 +18,13 @@ from ..models.fleet import predict_fleet, require_a_result
 from ..models.predict import Failure, TripResult
 from ..storage import State
 from .figures import class_colours, plain
+from .formats import ReportTable, clock, percent
 from .page import Page
-from .trip_tables import Segment, clock, decision_starts, percent, remarks, segments
+from .trip_tables import Stretch, decision_starts, remarks, stretches
 
 TRIPS_DRAWN = 20
 _MOST_ROWS = 5000
-_MOST_SEGMENTS = 60
+_MOST_STRETCHES = 60
 _MOST_EVIDENCE_ROWS = 12
 _GREY, _INK = "#c3c9d0", "#2b3440"
 # In inches. The layout is fixed, since finding one takes longer than reading an hour's recording.
@@ -66,7 +67,8 @@ class TripReport:
                 caption += f" The first {len(self._rows):,} trips are listed."
             if len(self._detailed) < self._trips:
                 caption += f" The first {len(self._detailed)} are drawn below."
-            page.table(["trip", "length", "style", "confidence", "judged"], self._rows, caption)
+            header = ["trip", "length", "style", "confidence", "judged"]
+            page.table(ReportTable(header, self._rows), caption)
         for result in self._detailed:
             if not alone:
                 page.heading(result.trip)
@@ -121,26 +123,24 @@ def _add_trip(page: Page, result: TripResult) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         page.figure(trip_figure(result), caption)
 
-    if parts := segments(result):
-        longest = sorted(parts, key=lambda part: part.start - part.end)[:_MOST_SEGMENTS]
-        page.table(
-            ["from", "to", "style", "confidence", "mainly because of"],
-            (
-                [clock(p.start), clock(p.end), p.label, percent(p.confidence), _cause(p, evidence)]
-                for p in sorted(longest, key=lambda part: part.start)
-            ),
-            f"The {len(longest)} longest of {len(parts):,} stretches."
-            * (len(longest) < len(parts)),
-        )
+    if parts := stretches(result):
+        longest = sorted(parts, key=lambda part: part.start - part.end)[:_MOST_STRETCHES]
+        rows = [
+            [clock(p.start), clock(p.end), p.label, percent(p.confidence), _cause(p, evidence)]
+            for p in sorted(longest, key=lambda part: part.start)
+        ]
+        header = ["from", "to", "style", "confidence", "mainly because of"]
+        caption = f"The {len(longest)} longest of {len(parts):,} stretches."
+        page.table(ReportTable(header, rows), caption * (len(longest) < len(parts)))
     if result.notes:
         page.text("How the recording was read:")
         page.bullets(result.notes)
 
 
-def _cause(segment: Segment, evidence: dict[str, np.ndarray]) -> str:
-    if segment.reason:
-        return segment.reason
-    shares = {name: float(values[segment.windows].mean()) for name, values in evidence.items()}
+def _cause(stretch: Stretch, evidence: dict[str, np.ndarray]) -> str:
+    if stretch.reason:
+        return stretch.reason
+    shares = {name: float(values[stretch.windows].mean()) for name, values in evidence.items()}
     strongest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
     return ", ".join(f"{name} {percent(shares[name])}" for name in strongest if shares[name] > 0.05)
 

@@ -66,4 +66,4 @@ def test_a_missing_peer_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("NEUROHDC_LAVA_DL", str(tmp_path))
     result = encoder_speed(windows=8, peer_windows=2, repeats=1)
     assert "not installed" in result["missing"]["torchhd"]
-    assert set(result["ratio"]) == {"separate", "whole_trips"}
+    assert set(result["windows_per_second"]) == {"separate", "whole_trips"}

@@ -13,8 +13,8 @@ from neurohdc.bench.energy.figures import frontier_figure
 from neurohdc.bench.energy.plan import FULL, QUICK, Entry, plan
 from neurohdc.bench.energy.report import energy_page
 from neurohdc.bench.energy.run import collect_results, score_entries, time_entries
-from neurohdc.bench.stored_recipe import StoredRecipe
 from neurohdc.errors import InputError, require
+from neurohdc.models.records import StoredRecipe
 
 HOSTILE = "<script>alert('x')</script> $(rm -rf ~) & \"b\" $\\frac$"
 SMALL = Entry("spiking", Recipe(window=6.4, params={"n_neurons": 16}))

@@ -11,7 +11,7 @@ from support.trips import only_rows, with_channels
 from neurohdc.backends import get_backend
 from neurohdc.models.predict import TripPredictor
 from neurohdc.report.figures import class_colours
-from neurohdc.report.trip_tables import segments
+from neurohdc.report.trip_tables import stretches
 from neurohdc.report.trips import trip_figure
 
 
@@ -49,7 +49,7 @@ def test_the_picture_shows_styles_abstentions_and_gaps_where_they_are(trips, mod
     (result,) = TripPredictor(model, get_backend())(
         [only_rows(trip, abs(trip.time - 75) > 4.95)], [""], 1
     )
-    judged, parked = segments(result)
+    judged, parked = stretches(result)
     assert (judged.start, judged.end, parked.start, parked.end) == (0, 70, 80, 150)
 
     figure = trip_figure(result)

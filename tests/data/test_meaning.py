@@ -288,7 +288,8 @@ def test_a_time_that_counts_rows_at_a_given_rate(names):
     (read,) = read_trips(table, rate=10)
     assert read.seconds == pytest.approx(30)
     assert "samples" in of_kind(read.notes, "guessed")[0]
-    assert read_trips(table.assign(speed=20.0), rate=10)[0].seconds == pytest.approx(300)
+    speed = {"speed (m/s)": 20 + 3 * np.sin(table.time / 9)}
+    assert read_trips(table.assign(**speed), rate=10)[0].seconds == pytest.approx(300)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.trips import only_rows, with_channels
 
-from neurohdc.cli.commands.dna._shared import demo_dna
+from neurohdc.cli.commands.demo import demo_dna
 from neurohdc.dna.detectors.detection import RULES
 from neurohdc.dna.features import MOTION
 from neurohdc.dna.recipe import KINDS, LOSSES, DnaRecipe

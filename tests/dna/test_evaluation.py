@@ -9,7 +9,7 @@ from neurohdc.data.trip import Trip
 from neurohdc.dna.recipe import DnaRecipe
 from neurohdc.errors import InputError
 from neurohdc.evaluation.dna.identify import evaluate_identification
-from neurohdc.evaluation.dna.passenger import PassengerEvaluation, Trial, evaluate_passengers
+from neurohdc.evaluation.dna.passenger import PassengerEvaluation, ProfileTrial, evaluate_passengers
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_scores_are_scikit_learns_at_one_passenger_trip_in_five(evaluation):
     truth = np.repeat([0, 1], [80, 20])
     scores = np.random.default_rng(0).normal(truth * 2)
     table = np.tile(scores[:, None], 3)
-    trial = Trial("ann", "clean", np.ones(3), table[:0], table[:80], table[80:], table[:0])
+    trial = ProfileTrial("ann", "clean", np.ones(3), table[:0], table[:80], table[80:], table[:0])
     summary = PassengerEvaluation([replace(evaluation.folds[0], trials=[trial])], {}).summary()
     assert summary["auc"] == pytest.approx(roc_auc_score(truth, scores))
     assert summary["precision"] == pytest.approx(precision_score(truth, scores > 1))

@@ -1,10 +1,7 @@
 """Costs against arithmetic done by hand, and against published measurements."""
 
-import time
-
 import pytest
 
-from neurohdc.bench.energy import timing
 from neurohdc.bench.energy.checks import check_energy_model
 from neurohdc.bench.energy.run import compare
 from neurohdc.evaluation.energy import Events, Loihi, constants, modelled_costs
@@ -105,45 +102,3 @@ def test_every_constant_names_a_listed_source():
     groups += [*stored["processors"].values(), *stored["workloads"].values()]
     cited = {constant["source"] for group in groups for constant in group.values()}
     assert cited == set(stored["sources"])
-
-
-@pytest.fixture
-def zones(tmp_path, monkeypatch):
-    """Two packages, a part of one, and the whole platform, laid out as Linux does."""
-    monkeypatch.setattr(timing, "POWERCAP", tmp_path)
-    names = {"0": "package-0", "0:0": "core", "1": "package-1", "2": "psys"}
-    for number, name in names.items():
-        zone = tmp_path / f"intel-rapl:{number}"
-        zone.mkdir()
-        for file, text in {"name": name, "max_energy_range_uj": 10**9, "energy_uj": 0}.items():
-            (zone / file).write_text(f"{text}\n")
-
-    def set_counters(*microjoules):
-        for number, value in zip(names, microjoules, strict=True):
-            (tmp_path / f"intel-rapl:{number}" / "energy_uj").write_text(f"{value}\n")
-
-    return set_counters
-
-
-def test_rapl_sums_the_packages_once_and_survives_a_wrapping_counter(zones, monkeypatch):
-    zones(10**9 - 1_000_000, 0, 0, 0)
-    meter = timing.EnergyMeter.find()
-    with monkeypatch.context() as patch:
-        patch.setattr(time, "perf_counter", iter([10.0, 12.0]).__next__)
-        watts = meter.watts(lambda: zones(2_000_000, 7_000_000, 5_000_000, 9_000_000))
-    assert watts == (3 + 5) / 2
-
-
-def test_rapl_that_cannot_be_read_is_no_error(zones, tmp_path):
-    (tmp_path / "intel-rapl:1" / "energy_uj").unlink()
-    assert timing.EnergyMeter.find() is None
-
-
-def test_measured_energy_is_the_power_above_idle(zones, monkeypatch, model, trips):
-    readings = iter([10.0, 14.0])
-    monkeypatch.setattr(timing.EnergyMeter, "watts", lambda _, work: work() or next(readings))
-    # So short that the trips are replayed exactly once.
-    measured = timing.time_model(model, trips[:2], "loihi1", calls=3, seconds=1e-9)
-    rapl = measured["rapl"]
-    assert rapl["dynamic_joules_per_decision"] == close(4 / measured["decisions_per_second"])
-    assert rapl["dynamic_joules_per_second"] == close(4 / measured["times_real_time"])

@@ -7,6 +7,7 @@ from ...evaluation.work_counts import TARGET
 from ...graph import check_fit
 from ...report.cores import core_figure
 from ...report.figures import raster_figure
+from ...report.formats import origin, quantity
 from ...report.page import Page
 from ...storage import State
 from . import tables
@@ -42,7 +43,7 @@ def energy_page(results: State, scored: Sequence[Scored]) -> Page:
 def _summary(page: Page, results: State, models: list[State]) -> None:
     hours = models[0]["counts"]["seconds"] / 3600
     page.text(
-        f"{results['trips']} {'synthetic' if results['synthetic'] else 'real'} trips, "
+        f"{results['trips']} {origin(results['synthetic'])} trips, "
         f"{hours:.1f} hours in all. {_SPLITS[results['split']]} Operations are counted. Energy is "
         "modelled from published Loihi 1 and processor constants, not measured on a chip, unless "
         "a figure says otherwise."
@@ -56,7 +57,7 @@ def _summary(page: Page, results: State, models: list[State]) -> None:
         "network that waits on its host. See “How far to trust the energy model”."
     )
     page.table(
-        *tables.overview(models),
+        tables.overview(models),
         "Weighted F1, modelled dynamic energy per second of driving, and the median latency at "
         "batch 1. All but “Loihi alone” include the host's share.",
     )
@@ -79,7 +80,7 @@ def _energy(page: Page, results: State, models: list[State]) -> None:
     )
     if results["ratios"]:
         page.table(
-            *tables.ratios(results),
+            tables.ratios(results),
             f"Each model's energy over that of {OURS} on Loihi, at the same window. Above 1×, "
             f"{OURS} takes less. Ratios to a CPU, GPU or ARM owe much to the device, so the last "
             "column puts both models on the same one: dynamic energy, with the host's share. "
@@ -95,9 +96,9 @@ def _operations(page: Page, models: list[State]) -> None:
         "all time steps of the test trips are divided by their length, or by their decisions."
     )
     for basis, words in _BASES.items():
-        page.table(*tables.operations(models, basis), f"Operations {words}.")
-    page.table(*tables.host_operations(models), "The host's operations per second of driving.")
-    page.table(*tables.sizes(models), "The footprint holds every weight matrix whole, zeros too.")
+        page.table(tables.operations(models, basis), f"Operations {words}.")
+    page.table(tables.host_operations(models), "The host's operations per second of driving.")
+    page.table(tables.sizes(models), "The footprint holds every weight matrix whole, zeros too.")
 
 
 def _latency(page: Page, results: State, models: list[State]) -> None:
@@ -105,7 +106,7 @@ def _latency(page: Page, results: State, models: list[State]) -> None:
     load = machine["load_average"]
     page.heading("Latency")
     page.table(
-        *tables.latencies(models),
+        tables.latencies(models),
         f"CPU: {machine['processor']}, {machine['cores']} cores"
         + ("" if load is None else f", at a load average of {load:.1f}")
         + ". Latency is one call of predict on one window, conditioning and encoding included, "
@@ -113,17 +114,12 @@ def _latency(page: Page, results: State, models: list[State]) -> None:
         "Loihi: from a window's last sample to its answer, on the "
         "chip alone, without the host's input and output.",
     )
-    header, rows = tables.rapl(models)
-    if rows:
-        page.table(header, rows, "CPU energy at full speed, measured with RAPL on all packages.")
-    else:
-        page.text("CPU energy was not measured: RAPL cannot be read on this machine.")
 
 
 def _accuracy(page: Page, results: State, models: list[State]) -> None:
     page.heading("Accuracy")
     page.table(
-        *tables.scores(models),
+        tables.scores(models),
         "Spiking models are scored as their integer networks. Nine inputs are the paper's raw "
         "channels. The defaults of our kinds were chosen on the folds of UAH-DriveSet, so their "
         "scores on that set are a little optimistic.",
@@ -158,7 +154,7 @@ def _on_the_chip(page: Page, results: State, scored: Sequence[Scored]) -> None:
     page.heading("Deployed runs")
     if results["deployed_runs"]:
         page.table(
-            *tables.deployed_runs(results),
+            tables.deployed_runs(results),
             "A chip measures energy for its whole board, with the input and output of its host. "
             "It is given per second of driving, replayed.",
         )
@@ -174,17 +170,15 @@ def _trust(page: Page, results: State) -> None:
         "is not published; 10% of its neurons in each step is assumed."
     )
     page.table(
-        *tables.model_checks(results),
+        tables.model_checks(results),
         "No constant was fitted to these. Keyword spotting on Loihi is the published 270 µJ, less "
         "the power that persists after the run.",
     )
-    header, rows = tables.sensitivity(results)
-    if rows:
+    if (table := tables.sensitivity(results)).rows:
         page.table(
-            header,
-            rows,
+            table,
             f"Dynamic energy on the chip over that of {OURS}, under other assumptions. The last "
-            f"adds to every step the {tables.quantity(unexplained_step_joules(), 'J')} that the "
+            f"adds to every step the {quantity(unexplained_step_joules(), 'J')} that the "
             "model cannot explain in keyword spotting.",
         )
 
@@ -192,13 +186,13 @@ def _trust(page: Page, results: State) -> None:
 def _appendix(page: Page, results: State, models: list[State]) -> None:
     for basis, words in _BASES.items():
         page.heading(f"Every device, {words} (modelled)")
-        page.table(*tables.energies(models, basis))
+        page.table(tables.energies(models, basis))
     swept = [model for model in results["models"] if model["swept"]]
     if swept:
         page.heading("Every size")
-        page.table(*tables.sweep(swept), "Modelled dynamic energy per second of driving.")
+        page.table(tables.sweep(swept), "Modelled dynamic energy per second of driving.")
     page.heading("Constants and sources")
-    page.table(*tables.constants(results))
+    page.table(tables.constants(results))
     page.bullets(
         f"{name}: {source['title']}. {source['note']}"
         for name, source in results["constants"]["sources"].items()

@@ -1,6 +1,5 @@
 """The energy benchmark: train, count and time each model, then apply the costs."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -15,10 +14,9 @@ from ...evaluation.scoring import evaluate
 from ...evaluation.splits import make_folds, strictest_split
 from ...evaluation.work_counts import OPERATIONS, TARGET, count_work
 from ...models.recipe import labelled_windows
-from ...models.records import Records, machine, trips_digest
+from ...models.records import Records, StoredRecipe, machine, trips_digest
 from ...models.style import StyleModel
-from ...storage import State
-from ..stored_recipe import StoredRecipe
+from ...storage import State, digest
 from .checks import check_energy_model, unexplained_step_joules
 from .plan import OURS, Entry, Preset
 from .timing import time_model
@@ -84,7 +82,7 @@ def _score(trips: Sequence[Trip], entry: Entry, cache: Path, train: bool) -> Sco
         return None
     fresh = None if trained else measure()
     # Keyed by the models' content, so that a record cannot outlive a model that is trained anew.
-    models = [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
+    models = [digest(path.read_bytes()) for path in paths]
     key = {"benchmark": "energy", "trips": trips_digest(trips), "models": models}
     test_trips = [trips[index] for index in sorted(set(cut.trip[folds[0].test]))]
     record = Records(cache / "records").get(key, lambda: fresh or measure())

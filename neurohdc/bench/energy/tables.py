@@ -2,30 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from matplotlib.ticker import EngFormatter
-
+from ...report.formats import ReportTable, quantity, times
 from ...storage import State
 from .plan import OURS
-
-Table = tuple[list[str], list[list[str]]]
-"""A header and rows."""
 
 DEVICES = {"loihi": "Loihi", "cpu": "CPU", "gpu": "GPU", "arm": "ARM"}
 
 _NOT_APPLICABLE = "–"
-
-
-def quantity(value: float, unit: str = "") -> str:
-    """Three digits and an SI prefix, which a line break cannot part.
-
-    >>> quantity(8.456e-7, "J").split()
-    ['846', 'nJ']
-    """
-    return EngFormatter(unit, sep="\N{NO-BREAK SPACE}")(float(f"{value:.3g}")).strip()
-
-
-def times(ratio: float) -> str:
-    return f"{float(f'{ratio:.3g}'):,.12g}×"
 
 
 def label(model: State) -> str:
@@ -54,7 +37,7 @@ def left_out_lines(results: State) -> list[str]:
     return [f"Left out {label(model)}: {model['reason']}" for model in results["left_out"]]
 
 
-def overview(models: Sequence[State]) -> Table:
+def overview(models: Sequence[State]) -> ReportTable:
     def energy(device: str, part: str) -> Callable[[State], str]:
         def cell(model: State) -> str:
             cost = model["modelled"].get(device)
@@ -72,7 +55,7 @@ def overview(models: Sequence[State]) -> Table:
     return _by_model(models, columns)
 
 
-def scores(models: Sequence[State]) -> Table:
+def scores(models: Sequence[State]) -> ReportTable:
     def settings(model: State) -> str:
         return ", ".join(f"{name}={value}" for name, value in model["params"].items()) or "defaults"
 
@@ -90,7 +73,7 @@ def scores(models: Sequence[State]) -> Table:
     return _by_model(models, columns)
 
 
-def operations(models: Sequence[State], basis: str) -> Table:
+def operations(models: Sequence[State], basis: str) -> ReportTable:
     names = {
         "Synaptic operations": "synops",
         "Effective ACs": "effective_acs",
@@ -103,13 +86,13 @@ def operations(models: Sequence[State], basis: str) -> Table:
     return _by_model(models, {title: _counted(basis, name) for title, name in names.items()})
 
 
-def host_operations(models: Sequence[State]) -> Table:
+def host_operations(models: Sequence[State]) -> ReportTable:
     stages = {"Conditioning": "conditioning", "Encoding": "encoder", "Readout": "readout"}
     columns = {title: _counted("per_second", f"{s}_operations") for title, s in stages.items()}
     return _by_model(models, columns)
 
 
-def sizes(models: Sequence[State]) -> Table:
+def sizes(models: Sequence[State]) -> ReportTable:
     columns: dict[str, Callable[[State], str]] = {
         "Footprint": lambda model: quantity(model["counts"]["footprint_bytes"], "B"),
         "Connection sparsity": lambda model: f"{model['counts']['connection_sparsity']:.3f}",
@@ -122,12 +105,12 @@ def sizes(models: Sequence[State]) -> Table:
     return _by_model(models, columns)
 
 
-def sweep(models: Sequence[State]) -> Table:
+def sweep(models: Sequence[State]) -> ReportTable:
     header, rows = overview(models)
-    return header[:-1], [row[:-1] for row in rows]
+    return ReportTable(header[:-1], [row[:-1] for row in rows])
 
 
-def energies(models: Sequence[State], basis: str) -> Table:
+def energies(models: Sequence[State], basis: str) -> ReportTable:
     parts = {
         "Dynamic: network": "network_joules",
         "Dynamic: host": "host_joules",
@@ -141,10 +124,10 @@ def energies(models: Sequence[State], basis: str) -> Table:
         for model in models
         for index, (device, cost) in enumerate(model["modelled"].items())
     ]
-    return ["Model", "Device", *parts, "Time, replayed"], rows
+    return ReportTable(["Model", "Device", *parts, "Time, replayed"], rows)
 
 
-def ratios(results: State) -> Table:
+def ratios(results: State) -> ReportTable:
     scopes = {
         "Network alone": "network",
         "With the host": "with_host",
@@ -157,10 +140,10 @@ def ratios(results: State) -> Table:
         + [times(row[scope]) for scope in scopes.values()]
         for row in results["ratios"]
     ]
-    return ["Model", "Device", "F1", f"F1 of {OURS}", *scopes], rows
+    return ReportTable(["Model", "Device", "F1", f"F1 of {OURS}", *scopes], rows)
 
 
-def sensitivity(results: State) -> Table:
+def sensitivity(results: State) -> ReportTable:
     scopes = {
         "As reported": "network",
         "With SANA-FE's constants": "network_fitted_constants",
@@ -171,10 +154,10 @@ def sensitivity(results: State) -> Table:
         for row in results["ratios"]
         if row["device"] == "loihi"
     ]
-    return ["Model", *scopes], rows
+    return ReportTable(["Model", *scopes], rows)
 
 
-def latencies(models: Sequence[State]) -> Table:
+def latencies(models: Sequence[State]) -> ReportTable:
     def on_loihi(name: str) -> Callable[[State], str]:
         def cell(model: State) -> str:
             cost = model["modelled"].get("loihi")
@@ -192,20 +175,7 @@ def latencies(models: Sequence[State]) -> Table:
     return _by_model(models, columns)
 
 
-def rapl(models: Sequence[State]) -> Table:
-    def reading(name: str, unit: str) -> Callable[[State], str]:
-        return lambda model: quantity(model["measured"]["rapl"][name], unit)
-
-    columns = {
-        "Idle": reading("idle_watts", "W"),
-        "Running": reading("running_watts", "W"),
-        "Dynamic, per second of driving": reading("dynamic_joules_per_second", "J"),
-        "Dynamic, per decision": reading("dynamic_joules_per_decision", "J"),
-    }
-    return _by_model([m for m in models if m["measured"] and m["measured"]["rapl"]], columns)
-
-
-def deployed_runs(results: State) -> Table:
+def deployed_runs(results: State) -> ReportTable:
     rows = []
     for run in results["deployed_runs"]:
         chip, figures = run["chip"], ["not measured on a chip", _NOT_APPLICABLE, _NOT_APPLICABLE]
@@ -215,20 +185,22 @@ def deployed_runs(results: State) -> Table:
             figures += [quantity(part / run["data_seconds"], "J") for part in joules]
         mismatches = f"{run['mismatches']:,} of {run['spikes']:,}"
         rows.append([run["model"], run["backend"], run["system"], mismatches, *figures])
-    return ["Model", "Backend", "System", "Spikes that differ", "Step", "Dynamic", "Static"], rows
+    return ReportTable(
+        ["Model", "Backend", "System", "Spikes that differ", "Step", "Dynamic", "Static"], rows
+    )
 
 
-def model_checks(results: State) -> Table:
+def model_checks(results: State) -> ReportTable:
     rows = [
         [f"{row['workload']}: {row['case']}"]
         + [quantity(row[side], row["unit"]) for side in ("modelled", "measured")]
         + [f"{row['error']:+.1%}"]
         for row in results["model_checks"]
     ]
-    return ["Workload", "Modelled", "Measured by others", "Error"], rows
+    return ReportTable(["Workload", "Modelled", "Measured by others", "Error"], rows)
 
 
-def constants(results: State) -> Table:
+def constants(results: State) -> ReportTable:
     stored = results["constants"]
     groups = {"Loihi 1": stored["loihi"]} | {
         DEVICES[name]: group for name, group in stored["processors"].items()
@@ -239,7 +211,7 @@ def constants(results: State) -> Table:
         for name, constant in group.items():
             value = quantity(constant["value"], units.get(name.rpartition("_")[2], ""))
             rows.append([f"{device}: {name}", value, constant["source"], constant["note"]])
-    return ["Constant", "Value", "Source", "Note"], rows
+    return ReportTable(["Constant", "Value", "Source", "Note"], rows)
 
 
 def _counted(basis: str, name: str) -> Callable[[State], str]:
@@ -256,6 +228,6 @@ def _measured(name: str, unit: str) -> Callable[[State], str]:
     )
 
 
-def _by_model(models: Sequence[State], columns: dict[str, Callable[[State], str]]) -> Table:
+def _by_model(models: Sequence[State], columns: dict[str, Callable[[State], str]]) -> ReportTable:
     rows = [[label(model), *(cell(model) for cell in columns.values())] for model in models]
-    return ["Model, window", *columns], rows
+    return ReportTable(["Model, window", *columns], rows)

@@ -23,7 +23,7 @@ _ATTEMPTS = (
 
 
 @dataclass(frozen=True)
-class Preset:
+class PaperPreset:
     """How much to train. Settings are by kind, and ``ann`` stands for every kind with that head.
 
     Attributes
@@ -58,7 +58,7 @@ _PUBLISHED_LSTM = {
 }
 
 PRESETS = {
-    "quick": Preset(
+    "quick": PaperPreset(
         "quick",
         seeds=1,
         costly_seeds=1,
@@ -71,7 +71,7 @@ PRESETS = {
         },
         sparse=True,
     ),
-    "short": Preset(
+    "short": PaperPreset(
         "short",
         seeds=3,
         costly_seeds=1,
@@ -84,7 +84,7 @@ PRESETS = {
         driver_params={"lstm": {"epochs": 3}},
         headline_params={"hdc-ann": {}, "hdc-snn": {}, "lstm": {"epochs": 30}},
     ),
-    "full": Preset("full", seeds=10, costly_seeds=10, params={"lstm": _PUBLISHED_LSTM}),
+    "full": PaperPreset("full", seeds=10, costly_seeds=10, params={"lstm": _PUBLISHED_LSTM}),
 }
 
 
@@ -104,7 +104,7 @@ class Cell:
         return [replace(self.trial, seed=seed) for seed in range(self.seeds)]
 
 
-def plan(preset: Preset) -> list[Cell]:
+def plan(preset: PaperPreset) -> list[Cell]:
     """Every cell, in the order of the report."""
     tables = (_table_1, _attempts, _shuffled, _drivers, _table_2, _table_3, _figure_6)
     cells = [cell for table in tables for cell in table(preset)]
@@ -113,7 +113,7 @@ def plan(preset: Preset) -> list[Cell]:
     return [replace(cell, seeds=_seeds(preset, cell)) for cell in cells]
 
 
-def _trial(preset: Preset, kind: str, own: State | None = None, **protocol: Any) -> Trial:
+def _trial(preset: PaperPreset, kind: str, own: State | None = None, **protocol: Any) -> Trial:
     params = dict(preset.params.get("ann" if kind.endswith("-ann") else kind, {}))
     if protocol.get("split", "random") != "random":
         params |= preset.driver_params.get(kind, {})
@@ -126,7 +126,7 @@ def _name(kind: str, dim: int | None) -> str:
     return f"{kind}, D = {dim}" if dim else kind
 
 
-def _table_1(preset: Preset) -> Iterator[Cell]:
+def _table_1(preset: PaperPreset) -> Iterator[Cell]:
     for standardised, per_trip in STANDARDISATIONS.items():
         for (kind, dim), scores in TABLE_1.items():
             for roads, published in zip(ROADS, scores, strict=True):
@@ -136,14 +136,14 @@ def _table_1(preset: Preset) -> Iterator[Cell]:
                 yield Cell(f"I, {standardised}", _name(kind, dim), roads, trial, published)
 
 
-def _attempts(preset: Preset) -> Iterator[Cell]:
+def _attempts(preset: PaperPreset) -> Iterator[Cell]:
     for kind, change, own in _ATTEMPTS:
         for standardised, per_trip in STANDARDISATIONS.items():
             trial = _trial(preset, kind, own, per_trip=per_trip)
             yield Cell("attempts", f"{kind}, {change}", standardised, trial)
 
 
-def _shuffled(preset: Preset) -> Iterator[Cell]:
+def _shuffled(preset: PaperPreset) -> Iterator[Cell]:
     for standardised, per_trip in STANDARDISATIONS.items():
         for shuffled, labels in ((False, "true labels"), (True, "shuffled labels")):
             for split, column in (("random", "random split"), ("driver", "unseen drivers")):
@@ -151,7 +151,7 @@ def _shuffled(preset: Preset) -> Iterator[Cell]:
                 yield Cell("shuffled", f"{standardised}, {labels}", column, trial)
 
 
-def _drivers(preset: Preset) -> Iterator[Cell]:
+def _drivers(preset: PaperPreset) -> Iterator[Cell]:
     unseen: State = {"split": "driver", "per_trip": False}
     for kind in TODAYS_KINDS:
         for sensors, channels in ((None, "conditioned channels"), ("phone", "phone alone")):
@@ -165,27 +165,27 @@ def _drivers(preset: Preset) -> Iterator[Cell]:
         )
 
 
-def _table_2(preset: Preset) -> Iterator[Cell]:
+def _table_2(preset: PaperPreset) -> Iterator[Cell]:
     for (kind, dim), scores in TABLE_2.items():
         for block, published in zip(BLOCKS, scores, strict=True):
             trial = _trial(preset, kind, {"dim": dim}, split=block)
             yield Cell("II", _name(kind, dim), block, trial, published)
 
 
-def _table_3(preset: Preset) -> Iterator[Cell]:
+def _table_3(preset: PaperPreset) -> Iterator[Cell]:
     for (dim, scale), scores in TABLE_3.items():
         for hidden, published in zip(HIDDEN, scores, strict=True):
             trial = _trial(preset, "hdc-ann", {"dim": dim, "scale": scale, "hidden": hidden})
             yield Cell("III", f"D = {dim}, s = {scale}", str(hidden), trial, published)
 
 
-def _figure_6(preset: Preset) -> Iterator[Cell]:
+def _figure_6(preset: PaperPreset) -> Iterator[Cell]:
     for kind in ("hdc-ann", "lstm"):
         for share in SHARES:
             yield Cell("figure 6", kind, f"{share:.0%}", _trial(preset, kind, share=share))
 
 
-def _seeds(preset: Preset, cell: Cell) -> int:
+def _seeds(preset: PaperPreset, cell: Cell) -> int:
     if cell.trial.kind.endswith("-ann"):
         return preset.seeds if cell.published and cell.table != "III" else preset.costly_seeds
     return preset.costly_seeds if cell.trial.kind in TENSORFLOW_KINDS else 1

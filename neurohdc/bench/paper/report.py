@@ -2,44 +2,42 @@
 
 from matplotlib.figure import Figure
 
+from ...report.formats import ReportTable, origin
 from ...report.page import Page
 from ...storage import State
 from . import published as paper_published
 from .plan import STANDARDISATIONS
 
-Table = tuple[list[str], list[list[str]]]
-
 _NONE = "–"
 
 
-def score_table(results: State, table: str, corner: str = "model") -> Table:
+def score_table(results: State, table: str, corner: str = "model") -> ReportTable:
     """Our F1 in each cell of ``table``, with the paper's in brackets where it has one."""
     cells = {(cell["row"], cell["column"]): cell for cell in _cells(results, table)}
     rows, columns = (list(dict.fromkeys(key[part] for key in cells)) for part in range(2))
     body = [[row, *(_score(cells.get((row, column))) for column in columns)] for row in rows]
-    return [corner, *columns], body
+    return ReportTable([corner, *columns], body)
 
 
 def paper_page(results: State) -> Page:
     page = Page("Driving style by HDC: the paper, reproduced")
-    data = "synthetic trips" if results["synthetic"] else "real trips"
+    data = origin(results["synthetic"])
     page.text(
         "Schlegel, Mirus, Neubert and Protzel, “Multivariate Time Series Analysis for Driving "
         "Style Classification using Neural Networks and Hyperdimensional Computing” (2021). On "
-        f"{results['trips']} {data} of {results['drivers']} drivers. Scores are weighted F1, with "
-        "the paper’s in brackets. Spiking models are scored as integer networks on the fast "
-        "backend; nothing ran on a chip."
+        f"{results['trips']} {data} trips of {results['drivers']} drivers. Scores are weighted "
+        "F1, with the paper’s in brackets. Spiking models are scored as integer networks on the "
+        "fast backend; nothing ran on a chip."
     )
     if results["synthetic"]:
         page.text("The paper’s figures are for UAH-DriveSet, so they do not compare with these.")
 
-    def section(heading: str, text: str, *tables: tuple[Table, str]) -> None:
-        if any(rows for (_, rows), _ in tables):
+    def section(heading: str, text: str, *tables: tuple[ReportTable, str]) -> None:
+        if filled := [(table, caption) for table, caption in tables if table.rows]:
             page.heading(heading)
             page.text(text)
-            for (header, rows), caption in tables:
-                if rows:
-                    page.table(header, rows, caption)
+            for table, caption in filled:
+                page.table(table, caption)
 
     section(
         "Leaving one driver out",
@@ -130,7 +128,7 @@ def _score(cell: State | None) -> str:
     return _beside(cell["f1"], cell["published"], ".3f", ".2f") if cell else _NONE
 
 
-def _parameter_table(results: State) -> Table:
+def _parameter_table(results: State) -> ReportTable:
     rows: dict[str, dict[str, str]] = {}
     for cell in _cells(results, "III"):
         dim = cell["trial"]["params"].get("dim", 2048)
@@ -138,10 +136,10 @@ def _parameter_table(results: State) -> Table:
         counts = _beside(cell["parameters"], published, ",.0f", ",")
         rows.setdefault(f"D = {dim}", {})[cell["column"]] = counts
     header = ["hidden units", *next(iter(rows.values()), ())]
-    return header, [[name, *row.values()] for name, row in rows.items()]
+    return ReportTable(header, [[name, *row.values()] for name, row in rows.items()])
 
 
-def _time_table(results: State) -> Table:
+def _time_table(results: State) -> ReportTable:
     rows = []
     for cell in _cells(results, "I, per trip"):
         kind, params = cell["trial"]["kind"], cell["trial"]["params"]
@@ -149,7 +147,7 @@ def _time_table(results: State) -> Table:
             times = paper_published.TABLE_5[kind].items()
             beside = [_beside(cell[name], value, ".3g", ",") for name, value in times]
             rows.append([kind, f"{cell['epochs']:,.0f}", *beside])
-    return ["model", "our epochs", "training, s", "warm, ms", "cold, ms"], rows
+    return ReportTable(["model", "our epochs", "training, s", "warm, ms", "cold, ms"], rows)
 
 
 def _share_figure(results: State) -> Figure:

@@ -14,14 +14,14 @@ from ...errors import InputError, MissingExtraError
 from ...models.records import Records, machine, trips_digest
 from ...parallel import Workers
 from ...storage import State
-from .plan import Cell, Preset, plan
+from .plan import Cell, PaperPreset, plan
 from .published import ROADS
 from .trials import Trial, run_trial, trial_folds, trial_windows
 
 
 def run_paper_benchmark(
     trips: Sequence[Trip],
-    preset: Preset,
+    preset: PaperPreset,
     cache: Path,
     kinds: Sequence[str] = (),
     workers: Workers | None = None,
@@ -64,7 +64,7 @@ def run_paper_benchmark(
     }
 
 
-def _cells(trips: Sequence[Trip], preset: Preset, kinds: Sequence[str]) -> list[Cell]:
+def _cells(trips: Sequence[Trip], preset: PaperPreset, kinds: Sequence[str]) -> list[Cell]:
     """The cells that these trips can fill. Unfit trips are refused now, not after hours."""
     cells = plan(preset)
     known = list(dict.fromkeys(cell.trial.kind for cell in cells))

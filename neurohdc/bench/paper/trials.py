@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ import numpy as np
 from ...data.framing import Framing, TripWindows
 from ...data.trip import Trip
 from ...estimators.baselines.ann import Ann
+from ...evaluation.folds import Fold, run_folds
 from ...evaluation.scoring import weighted_f1
-from ...evaluation.splits import Fold, make_folds
+from ...evaluation.splits import make_folds
 from ...models.recipe import Recipe, labelled_windows
+from ...models.records import StoredRecipe
 from ...network.tensorflow_import import import_tensorflow
 from ...series.scaling import Scaling
 from ...storage import State
-from ..stored_recipe import StoredRecipe
 from .published import TABLE_5
 
 BLOCKS = ("block 1", "block 2", "block 3")
@@ -64,14 +66,15 @@ def run_trial(trips: Sequence[Trip], cache: Path, trial: Trial) -> State:
     framing, cut = trial_windows(trips, trial)
     folds = trial_folds(cut, trial)
     if trial.split != "driver":
-        return _timed(trial.recipe, cut[folds[0].train], cut[folds[0].test])
+        return run_folds(partial(_timed, trial.recipe), cut, folds)[0]
     recipe = trial.recipe
     if trial.kind in TABLE_5:  # slow to train, and the energy benchmark needs the same models
         recipe = StoredRecipe(**asdict(recipe), folder=cache)
-    predicted = [
-        recipe.fit(framing, cut[fold.train]).predict_windows(cut[fold.test]).labels
-        for fold in folds
-    ]
+    predicted = run_folds(
+        lambda training, test: recipe.fit(framing, training).predict_windows(test).labels,
+        cut,
+        folds,
+    )
     truth = np.concatenate([cut.labels[fold.test] for fold in folds])
     return {"f1": weighted_f1(truth, np.concatenate(predicted)), "test_windows": len(truth)}
 
@@ -114,7 +117,7 @@ def _block(cut: TripWindows, name: str) -> Fold:
     for road in np.unique(roads):
         thirds = np.array_split(in_order[roads[in_order] == road], len(BLOCKS))
         test[thirds[BLOCKS.index(name)]] = True
-    return Fold(name, np.flatnonzero(~test), np.flatnonzero(test))
+    return Fold.testing(test, name)
 
 
 def _timed(recipe: Recipe, train: TripWindows, test: TripWindows) -> State:

@@ -51,15 +51,11 @@ def encoder_speed(windows: int = 9600, peer_windows: int = 128, repeats: int = 3
             missing[name] = str(error)
         else:
             peers[name] = result | _errors(result.pop("angles"), truth)
-    fastest = max(peers, key=lambda name: peers[name]["windows_per_second"])
     return {
-        "windows": windows,
         "windows_per_second": ours,
         **_errors(encoder.transform(separate), truth),
         "peers": peers,
         "missing": missing,
-        "fastest_peer": fastest,
-        "ratio": {key: rate / peers[fastest]["windows_per_second"] for key, rate in ours.items()},
     }
 
 

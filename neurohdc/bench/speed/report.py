@@ -2,31 +2,25 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from matplotlib.figure import Figure
 
+from ...report.formats import ReportTable, origin, rounded, times
 from ...report.page import Page
 from ...storage import State
 
-HEADER = ("work", "peer", "ours", "theirs", "times as fast")
 
+def speed_table(rows: Sequence[State]) -> ReportTable:
+    def cells(row: State) -> list[str]:
+        both = [row[side] and f"{rounded(row[side])} {row['unit']}" for side in ("ours", "theirs")]
+        ratio = times(row["speed_up"]) if row["speed_up"] else ""
+        return [row["work"], row["peer"], *(each or "not installed" for each in both), ratio]
 
-def table_rows(rows: Sequence[State]) -> list[list[str]]:
-    return [
-        [
-            row["work"],
-            row["peer"],
-            _figure(row["ours"], row["unit"]),
-            _figure(row["theirs"], row["unit"]),
-            _figure(row["speed_up"], "×"),
-        ]
-        for row in rows
-    ]
+    return ReportTable(["work", "peer", "ours", "theirs", "times as fast"], [*map(cells, rows)])
 
 
 def speed_page(results: State) -> Page:
     page = Page("Speed")
-    trips = "synthetic" if results["synthetic"] else "real"
+    trips = origin(results["synthetic"])
     page.text(
         f"Measured on {results['cores']} cores of {results['processor']}, with {trips} trips. Only "
         "the ratios carry over to other machines."
@@ -36,18 +30,10 @@ def speed_page(results: State) -> Page:
     page.figure(_ratio_figure(rows), "How many times as fast as each peer.")
     for name, part in results["parts"].items():
         page.heading(name.capitalize())
-        page.table(HEADER, table_rows(part["rows"]), part["method"])
+        page.table(speed_table(part["rows"]), part["method"])
     page.heading("Versions")
     page.text(", ".join(f"{name} {version}" for name, version in results["versions"].items()))
     return page
-
-
-def _figure(value: float | None, unit: str) -> str:
-    if value is None:
-        return "" if unit == "×" else "not installed"
-    rounded = float(f"{value:.3g}")
-    digits = f"{rounded:,.0f}" if rounded >= 100 else np.format_float_positional(rounded, trim="-")
-    return f"{digits} {unit}"
 
 
 def _ratio_figure(rows: Sequence[State]) -> Figure:

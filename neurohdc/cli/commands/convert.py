@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from ...data.summary import some
 from ...errors import InputError
 from ..options.data import Data, data_options
 from ..options.paths import OUTPUT
@@ -25,7 +26,7 @@ def command(data: Data, out: Path, select: str | None, everything: bool, as_json
     trips = data.read(keep_repeats=True)
     chosen = [trip for trip in trips if select is None or trip.name.casefold() == select.casefold()]
     if len(chosen) != 1:
-        names = ", ".join(trip.name for trip in trips[:5]) + (", ..." if trips[5:] else "")
+        names = some([trip.name for trip in trips], 5)
         raise InputError(
             f"{data.paths[0]}: holds {len(trips)} trips ({names}); name one of them with --select"
         )

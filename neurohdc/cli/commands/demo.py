@@ -17,6 +17,7 @@ _VENDORS = ("lava", "nengo-loihi")
 _FILES = ("model.npz", "raster.png", "timeline.png", "dna.html")
 _COMPARED_STEPS = 1200
 _DRAWN_STEPS = 600
+_DEMO_FLEET = {"drivers": 24, "trips": 8, "minutes": 8}
 
 
 @click.command("demo")
@@ -29,7 +30,6 @@ def command(out: Path, seed: int, as_json: bool) -> None:
     from ...errors import MissingExtraError
     from ...evaluation.scoring import evaluate
     from ...models.recipe import Recipe
-    from .dna._shared import demo_dna
 
     trips = synthetic_trips(drivers=8, seed=seed)
     unseen = [trip for trip in trips if trip.driver == trips[-1].driver]
@@ -51,6 +51,24 @@ def command(out: Path, seed: int, as_json: bool) -> None:
         "files": [str(path) for path in (*files, dna["file"])],
     }
     (print_json if as_json else _print)(result)
+
+
+def demo_dna(out: Path, seed: int) -> dict[str, Any]:
+    """Train on a small synthetic fleet, test unseen users, and write ``out/dna.html``."""
+    from ...data.synthetic import synthetic_fleet
+    from ...dna.features import MOTION
+    from ...dna.recipe import DnaRecipe
+    from ...evaluation.dna.passenger import evaluate_passengers
+    from ...report.dna import dna_report
+    from ...report.dna_tables import headline
+
+    with progress_bar("Driver DNA"):
+        fleet = list(synthetic_fleet(**_DEMO_FLEET, seed=seed, channels=MOTION))
+        evaluation = evaluate_passengers(fleet, DnaRecipe(seed=seed), folds=1)
+        dna_report(evaluation).save(out / "dna.html")
+    summary = evaluation.summary()
+    scores = {key: summary[key] for key in ("users", "auc", "precision", "recall", "accuracy")}
+    return scores | {"text": f"Driver DNA, {headline(summary)}", "file": str(out / "dna.html")}
 
 
 def _describe(evaluation: Evaluation) -> dict[str, Any]:
@@ -105,23 +123,11 @@ def _print(result: dict[str, Any]) -> None:
             "\n{kind}: F1 {f1:.3f}, {trips_right} of {trips} trips right, {synops_per_second:,.0f} "
             "synaptic operations per second, on the fast backend".format(**model)
         )
-        ran = [run for run in model["backends"] if "missing" not in run]
-        if ran:
+        if ran := [run for run in model["backends"] if "missing" not in run]:
+            keys = ("spikes", "mismatches", "steps_per_second", "fast_steps_per_second")
             print_table(
                 ["simulator", "target", "spikes", "differ from fast", "steps/s (measured)", "fast"],
-                (
-                    [run["backend"], run["target"]]
-                    + [
-                        f"{run[key]:,.0f}"
-                        for key in (
-                            "spikes",
-                            "mismatches",
-                            "steps_per_second",
-                            "fast_steps_per_second",
-                        )
-                    ]
-                    for run in ran
-                ),
+                ([run["backend"], run["target"], *(f"{run[k]:,.0f}" for k in keys)] for run in ran),
             )
         for run in model["backends"]:
             if "missing" in run:

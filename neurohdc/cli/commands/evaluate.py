@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...errors import InputError
+from ...report.formats import origin
 from ..options.backend import backend_options, target_option
 from ..options.common import recipe_options
 from ..options.data import Data, data_options
 from ..options.jobs import jobs_options, refuse_shared_chip
-from ..output import json_option, origin, print_json, print_table, progress_bar
+from ..output import json_option, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from ...backends import Backend

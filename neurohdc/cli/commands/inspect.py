@@ -7,8 +7,9 @@ import click
 
 from ...data.summary import ReadSummary, Skipped, skipped_lines, some
 from ...errors import InputError
+from ...report.formats import origin
 from ..options.data import Data, data_options
-from ..output import json_option, origin, print_json, print_table, progress_bar
+from ..output import json_option, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from ...data.trip import Trip

@@ -10,7 +10,7 @@ import click
 from ...errors import InputError
 from ..options.abstention import abstain_option, optional_model_options
 from ..options.backend import target_option
-from ..options.data import _data
+from ..options.data import column_option, parse_data, time_option
 
 if TYPE_CHECKING:
     from ...data.readers.live_rows import LiveRows
@@ -23,20 +23,14 @@ _SOURCE = "standard input"
 @click.command("stream")
 @optional_model_options
 @abstain_option
-@click.option("--time", metavar="COLUMN", help="Seconds, dates or clock times.")
+@time_option
 @click.option(
     "--rate",
     type=float,
     metavar="HZ",
     help="Rows per second, if they have no time.  [default: the model's rate]",
 )
-@click.option(
-    "--column",
-    "columns",
-    multiple=True,
-    metavar="NAME=HEADER[:UNIT]",
-    help="What a column holds, such as speed=v:km/h.",
-)
+@column_option
 @target_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
 def command(
@@ -57,7 +51,7 @@ def command(
     from ...models.pretrained import pretrained_for_channels
     from ...models.resampled_stream import ResampledStream
 
-    options = ReadOptions(**_data((), columns, time=time, rate=rate).options)
+    options = ReadOptions(**parse_data((), columns, time=time, rate=rate).options)
     rows = LiveRows(sys.stdin.buffer, _SOURCE, options)
     model = model or pretrained_for_channels(rows.channels)
     decided = False

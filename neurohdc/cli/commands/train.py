@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...errors import InputError
+from ...report.formats import origin
 from ..options.backend import target_option
 from ..options.common import recipe_options
 from ..options.data import Data, data_options
 from ..options.paths import OUTPUT
-from ..output import json_option, origin, print_json, print_table, progress_bar
+from ..output import json_option, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from ...data.framing import TripWindows
@@ -67,11 +68,12 @@ def command(
             "use `neurohdc evaluate --test`"
         )
     trips = data.read(apart_from=test)
-    trips, test_trips, notes = count_once(trips, replace(data, paths=test).read() if test else ())
+    test_trips = replace(data, paths=test).read() if test else []
+    trips, test_trips, notes, repeats = count_once(trips, test_trips)
     framing = recipe.framing(trips)
     cut, held_out = labelled_windows(framing, [*trips, *test_trips]), None
     if test:
-        fold = held_out_fold(cut, len(trips))
+        fold = held_out_fold(cut, len(trips), repeats.of(cut.trips))
         cut, held_out = cut[fold.train], cut[fold.test]
     with progress_bar("Training"):
         estimator = recipe.fit_estimator(cut)

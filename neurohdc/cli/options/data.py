@@ -49,7 +49,7 @@ class Data:
         return self.summary.to_json()
 
 
-def _data(paths: Sequence[Path], columns: Sequence[str], **options: Any) -> Data:
+def parse_data(paths: Sequence[Path], columns: Sequence[str], **options: Any) -> Data:
     mapped: dict[str, str] = {}
     for column in columns:
         name, _, header = column.partition("=")
@@ -61,6 +61,14 @@ def _data(paths: Sequence[Path], columns: Sequence[str], **options: Any) -> Data
     return Data(paths, {name: value for name, value in options.items() if value is not None})
 
 
+time_option = click.option("--time", metavar="COLUMN", help="Seconds, dates or clock times.")
+column_option = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME=HEADER[:UNIT]",
+    help="What a column holds, such as speed=v:km/h or accel_x=ax:g.",
+)
 _COLUMN_OPTIONS = (
     click.option("--label", metavar="COLUMN", help="A table's labels, for each row or each trip."),
     click.option(
@@ -70,7 +78,7 @@ _COLUMN_OPTIONS = (
     ),
     click.option("--driver", metavar="COLUMN", help="Who drove, or whoever was recorded."),
     click.option("--trip", metavar="COLUMN", help="What tells the trips of one table apart."),
-    click.option("--time", metavar="COLUMN", help="Seconds, dates or clock times."),
+    time_option,
     click.option(
         "--channels",
         metavar="A,B",
@@ -82,19 +90,13 @@ _COLUMN_OPTIONS = (
         metavar="HZ",
         help="Rows per second of a table without times, or else the rate to resample to.",
     ),
-    click.option(
-        "--column",
-        "columns",
-        multiple=True,
-        metavar="NAME=HEADER[:UNIT]",
-        help="What a column holds, such as speed=v:km/h or accel_x=ax:g.",
-    ),
+    column_option,
 )
 
 
 def _data_options(required: bool, metavar: str) -> Callable[[Command], Command]:
     paths = click.argument("paths", nargs=-1, required=required, type=Path, metavar=metavar)
-    add_options = bundle_options("data", _data, paths, *_COLUMN_OPTIONS)
+    add_options = bundle_options("data", parse_data, paths, *_COLUMN_OPTIONS)
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

@@ -55,6 +55,9 @@ OUTPUT = Output()
 def guarded(command: click.Command) -> click.Command:
     """A copy of ``command`` that first refuses outputs which would fail, or do harm."""
     callback, command = command.callback, copy.copy(command)
+    if isinstance(command, click.Group):
+        command.commands = {name: guarded(each) for name, each in command.commands.items()}
+        return command
     assert callback is not None
 
     def check_and_call(**values: Any) -> Any:

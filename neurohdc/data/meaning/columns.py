@@ -51,6 +51,16 @@ class Column:
     def header(self) -> str:
         return self.table.headers[self.number]
 
+    def size_in(self, si: str, name: str, guess: str | None = None) -> float:
+        """What turns its values into the unit ``si`` of the quantity ``name``."""
+        unit = self.unit or guess or si
+        if (size := 1.0 if unit == si else factor(unit, si)) is None:
+            raise InputError(
+                f"{self.table.source}: column {self.header}: {unit!r} is not a unit of {name} "
+                f"({known_units(si)}); give one with --column NAME=HEADER:UNIT"
+            )
+        return size
+
 
 def is_position(table: Table, column: int) -> bool:
     """Beware that "lat" and "long" also stand for lateral and longitudinal."""

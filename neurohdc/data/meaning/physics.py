@@ -47,7 +47,7 @@ class Series(NamedTuple):
     bare: bool
 
 
-class Verdict(NamedTuple):
+class UnitChoice(NamedTuple):
     """Units by kind of quantity.
 
     Attributes
@@ -87,7 +87,7 @@ class _Clue(NamedTuple):
 
 def weigh_units(
     series: Mapping[str, Series], runs: Sequence[tuple[np.ndarray | slice, np.ndarray]]
-) -> Verdict:
+) -> UnitChoice:
     """``runs`` are the rows and the times of each trip.
 
     ``series`` may hold ``speed``, ``longitudinal``, ``lateral``, ``yaw_rate``, ``ground_speed``
@@ -163,14 +163,14 @@ def weigh_units(
             # Size alone never tells mph from km/h, which most of the world uses.
             doubted.remove("speed")
             if top <= _IMPOSSIBLE_SPEED and hard <= _IMPOSSIBLE_PUSH:
-                return Verdict(units, units | {"speed": "m/s"}, False, False)
+                return UnitChoice(units, units | {"speed": "m/s"}, False, False)
             if not felt and typical_step(runs[0][1]) < _LONGEST_LABELLED_STEP:
                 doubted.add("speed")  # a style would be told from this speed alone
     close = (other for other_cost, other in ranked if other_cost < cost + margin)
     rival = next((each for each in close if any(each[k] != units[k] for k in doubted)), None)
     if rival is not None:
         rival = units | {kind: rival[kind] for kind in doubted}
-    return Verdict(units, rival, bool(comparisons), "longitudinal" in comparisons and cost < 5)
+    return UnitChoice(units, rival, bool(comparisons), "longitudinal" in comparisons and cost < 5)
 
 
 def _rank(kinds: Sequence[str], clues: Sequence[_Clue]) -> list[tuple[float, dict[str, str]]]:

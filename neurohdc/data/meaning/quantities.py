@@ -1,4 +1,4 @@
-"""The values of the columns that are understood, in SI units, and an account of how."""
+"""The values of the columns that are understood, in SI units, and a log of how."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ..options import QUANTITY_UNITS, VECTOR_UNITS
 from ..tables.table import Table
 from ..tables.timestamps import Clock, read_clocks, unclear
 from .columns import Column, is_position
-from .units import factor, guess_unit, holds_gravity, known_units
+from .units import guess_unit, holds_gravity
 
 _GUESSED_FROM_SIZE = (*VECTOR_UNITS, "speed", "heading", "yaw_rate")
 _POSITION = "not read: a position"
@@ -84,7 +84,7 @@ def _read(columns: list[Column], named: bool) -> Quantity | None:
     return Quantity(columns, np.array(axes).T if len(axes) == 3 else axes[0])
 
 
-class Account:
+class ColumnLog:
     """Converts columns, and keeps what each was taken for and every guess that was made."""
 
     def __init__(self, app: App) -> None:
@@ -148,13 +148,7 @@ class Account:
         reverse = sign == -1 and VECTOR_UNITS.get(name) == "m/s²"
         sizes = []
         for part, column in zip(_parts(name), columns, strict=True):
-            unit = column.unit or guess or si
-            size = 1.0 if unit == si else factor(unit, si)
-            if size is None:
-                raise InputError(
-                    f"{column.table.source}: column {column.header}: {unit!r} is not a unit of "
-                    f"{name} ({known_units(si)}); give one with --column NAME=HEADER:UNIT"
-                )
+            unit, size = column.unit or guess or si, column.size_in(si, name, guess)
             sizes.append(-size if reverse else size)
             self.sizes[column.key] = sizes[-1]
             how = (

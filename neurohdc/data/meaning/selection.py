@@ -11,7 +11,7 @@ from ..tables.table import Table
 from ..trip import CHANNEL_UNITS
 from .columns import Column, channel_name, find_header, is_as_is, is_position, named_column
 from .leaks import left_out
-from .quantities import Account, Quantity
+from .quantities import ColumnLog, Quantity
 from .units import words
 
 _IDENTIFIED = (
@@ -41,7 +41,7 @@ _ENDS_IN_ID = re.compile(r".*[\s_.-](id|idx)", re.IGNORECASE)
 
 def default_channels(
     table: Table,
-    account: Account,
+    log: ColumnLog,
     numbers: Mapping[int, np.ndarray | None],
     leak: Callable[[np.ndarray], str | None],
 ) -> dict[str, Quantity]:
@@ -51,20 +51,20 @@ def default_channels(
     """
     channels: dict[str, Quantity] = {}
     for column in (Column(table, number) for number in range(len(table.headers))):
-        if column.key in account.meanings or is_position(table, column.number):
+        if column.key in log.meanings or is_position(table, column.number):
             continue
         values, as_is = numbers.get(column.number), is_as_is(column.header)
         why = None if as_is else _by_name(column) or _by_name_and_values(column, values)
         if not (why or as_is) and values is not None:
             why = leak(values)
         if why and values is not None and column.header and not np.isnan(values).all():
-            account.notes.append(left_out(column.header, why))
+            log.notes.append(left_out(column.header, why))
         if values is None and column.number in numbers:
             why = why or _NO_NUMBERS
         if why := why or _add(channels, column, values):
-            account.meanings[column.key] = f"not used: {why}"
+            log.meanings[column.key] = f"not used: {why}"
         else:
-            account.meanings[column.key] = "a channel, as it is"
+            log.meanings[column.key] = "a channel, as it is"
     return channels
 
 
@@ -78,7 +78,7 @@ def listed_columns(table: Table, options: ReadOptions) -> list[Column]:
 
 
 def listed_channels(
-    listed: Sequence[Column], quantities: Mapping[str, Quantity], account: Account, driving: bool
+    listed: Sequence[Column], quantities: Mapping[str, Quantity], log: ColumnLog, driving: bool
 ) -> dict[str, Quantity]:
     """Those of ``listed`` that are not channels already. A phone's axes are kept unaligned."""
     understood = {c.key: name for name, quantity in quantities.items() for c in quantity.columns}
@@ -86,9 +86,9 @@ def listed_channels(
     for column in {column.key: column for column in listed}.values():
         if column.key in understood and understood[column.key] not in VECTOR_UNITS:
             continue
-        meaning = None if column.key in understood else account.meanings.get(column.key)
+        meaning = None if column.key in understood else log.meanings.get(column.key)
         why = f"it is the {meaning}" if meaning else None
-        if column.number in account.positions:
+        if column.number in log.positions:
             why = "its values are those of a position"
             if not driving and not _PLACE_WORD.search(" ".join(words(column.header))):
                 why = None  # two slow sensors can look like one
@@ -96,7 +96,7 @@ def listed_channels(
             raise InputError(
                 f"{column.table.source}: column {column.header} cannot be a channel: {why}"
             )
-        account.meanings[column.key] = "a channel, as it is"
+        log.meanings[column.key] = "a channel, as it is"
     return channels
 
 

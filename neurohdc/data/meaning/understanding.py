@@ -14,7 +14,7 @@ from ...errors import InputError
 from ..apps import PLAIN, App
 from ..notes import Note
 from ..options import QUANTITY_UNITS, VECTOR_UNITS, ReadOptions
-from ..resample import typical_step
+from ..resample import quantile, typical_step
 from ..tables.long_tables import long_columns, take_turns, widen
 from ..tables.mixed_rows import mixed_source
 from ..tables.rows import Part, split_trips
@@ -22,9 +22,9 @@ from ..tables.table import Table
 from ..tables.timestamps import SAMPLES, Clock
 from ..trip import CHANNEL_UNITS
 from .columns import Column, candidates, given_columns, recognise, role_columns, time_column
-from .physics import Series, Verdict, weigh_units
+from .physics import Series, UnitChoice, weigh_units
 from .positions import Track, find_positions, follow_track, named_positions
-from .quantities import Account, Quantity, choose
+from .quantities import ColumnLog, Quantity, choose
 from .selection import listed_columns
 from .units import factor, guess_unit, holds_gravity, known_units
 
@@ -37,7 +37,7 @@ _KINDS = {
 }
 _TRIPS_THAT_SET_THE_RATE = 100
 _WORD = re.compile(r"(?i)(?!true|false|null|none|inf)[a-z]{4}")
-_VEHICLE_SPEED = 8.0  # m/s
+_VEHICLE_SPEED, _RESTLESS = 8.0, 0.8  # m/s, m/s²
 _SLOW = re.compile(
     r"(?i)temp|humid|°[cf]|℃|baro|hpa|co2|ppm|lux|moist|wind|rain|batter|fuel|coolant|rpm|speed|"
     r"throttle|odometer|heart.?rate|bpm|spo2|glucose|kwh|\b(cpu|load|level|flow|ph|rh|hr|soc)\b"
@@ -63,7 +63,7 @@ class Meaning:
 
     table: Table
     app: App
-    account: Account
+    log: ColumnLog
     roles: dict[str, Column]
     listed: list[Column]
     numbers: dict[int, np.ndarray | None]
@@ -82,7 +82,7 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
     if app is PLAIN and clock:
         taken = {column.number for column in (clock, *roles.values())}
         if columns := long_columns(table, taken):
-            seconds = Account(app).read_time(table, clock, options.rate, lambda both: both[0])
+            seconds = ColumnLog(app).read_time(table, clock, options.rate, lambda both: both[0])
             if take_turns(table, columns[0], seconds):
                 return understand(widen(table, columns, seconds, roles), options)
     given = given_columns([table], options)
@@ -93,12 +93,12 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
             c.number for each in (*found.values(), [clock, *roles.values(), *listed]) for c in each
         )
 
-    account = Account(app)
+    log = ColumnLog(app)
     for role, column in roles.items():
-        account.meanings[column.key] = role
+        log.meanings[column.key] = role
         if not getattr(options, role) and table.names[column.number] != role:
             text = f"{column.header} is taken for the {role} (--{role} names another column)"
-            account.notes.append(Note(text, "guessed", [column.header]))
+            log.notes.append(Note(text, "guessed", [column.header]))
     quantities = choose(found, set(given))
     driving = app is not PLAIN or _is_drive(quantities, given)
     if not driving:  # nothing is guessed about a table that may be about anything
@@ -115,27 +115,29 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
         for each in clocks if felt else ():
             if _weigh(quantities, split_trips(table, each.seconds, roles, True), None).keeps_time:
                 return each
-        if clocks[1].unit == SAMPLES and "speed" not in found and len(positions) < 2:
-            return clocks[1]  # it is the GPS that ticks once a second
+        if clocks[1].unit == SAMPLES and len(positions) < 2:  # a GPS ticks once a second
+            speed = found.get("speed")
+            if not speed or not (driving or _is_restless(speed[0], options.rate or 1)):
+                return clocks[1]
         if driving or len(positions) > 1 or clocks[1].unit == SAMPLES:
             return clocks[0] if clocks[0].usual_for_a_car or not felt else None
         if clocks[1].unit == "ms" and _is_slow_log(table, clocks[0].seconds, roles):
             return clocks[0]
         return next((each for each in clocks if each.usual_otherwise), None)
 
-    time = account.read_time(table, clock, options.rate, settle)
+    time = log.read_time(table, clock, options.rate, settle)
     parts = split_trips(table, time, roles, clock is not None)
     used = {c.number for each in quantities.values() for c in each.columns}
-    used |= {number for _, number in account.meanings}
+    used |= {number for _, number in log.meanings}
     free = [number for number in range(len(table.headers)) if number not in used]
     free = [number for number in free if number not in positions and app is PLAIN]
     numbers = _numbers(table, [c.number for c in listed if c.number in free] if listed else free)
     if app is PLAIN and clock:
         source = mixed_source(table, free, numbers, time, parts, quantities)
         if source is not None:
-            roles["vehicle"], account.meanings[source.key] = source, "vehicle"
+            roles["vehicle"], log.meanings[source.key] = source, "vehicle"
             text = f"the rows of several vehicles are mixed; {source.header} tells them apart"
-            account.notes.append(Note(text, "guessed", [source.header]))
+            log.notes.append(Note(text, "guessed", [source.header]))
             parts = split_trips(table, time, roles, True)
     steps = [typical_step(part.time) for part in parts[:_TRIPS_THAT_SET_THE_RATE]]
     if np.isnan(steps).all():
@@ -148,26 +150,26 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
             numbers = _numbers(table, [n for n in free if n not in numbers]) | numbers
         if len(numbers) > 1:
             found_positions = find_positions(dict(sorted(numbers.items())), parts)
-            account.leave_out_positions(table, found_positions)
+            log.leave_out_positions(table, found_positions)
         speed = quantities.get("speed")
         if (speed and not speed.columns[0].unit) or "speed" not in found:
-            track = follow_track(table, positions | account.positions, parts)
-    guesses, proven = _guess_units(quantities, parts, track) if driving else ({}, True)
+            track = follow_track(table, positions | log.positions, parts)
+    guesses, proven = guess_units(quantities, parts, track) if driving else ({}, True)
     values = {
-        name: account.to_si(name, each, step, app.sign, guesses.get(name))
+        name: log.to_si(name, each, step, app.sign, guesses.get(name))
         for name, each in quantities.items()
     }
     if not proven and guesses.get("speed") == "m/s" and not quantities.keys() & _FELT:
-        account.note_guess("speed", quantities["speed"].columns, "m/s")
-    has_more = bool(set(free) - account.positions or quantities)
+        log.note_guess("speed", quantities["speed"].columns, "m/s")
+    has_more = bool(set(free) - log.positions or quantities)
     if track and "speed" not in found and not (has_more and _is_slow(track)):
         values = {"speed": track.speed, "heading": track.heading} | values
-        account.note_track(table, track.columns)
+        log.note_track(table, track.columns)
         driving = True
     return Meaning(
         table,
         app,
-        account,
+        log,
         roles,
         listed,
         numbers,
@@ -206,6 +208,13 @@ def _is_drive(quantities: Mapping[str, Quantity], given: Mapping[str, Column]) -
     return bool("speed" in names and beside_speed) or len(names & _CAR_MOTION) > 1
 
 
+def _is_restless(speed: Column, rate: float) -> bool:
+    """With rows at ``rate``, the car would hardly ever stop speeding up or braking."""
+    values = speed.table.numbers(speed.number)
+    change = 0.0 if values is None else quantile(np.abs(np.diff(values[values > 0])), 0.5)
+    return change * speed.size_in("m/s", "speed") * rate > _RESTLESS
+
+
 def _is_slow_log(table: Table, seconds: np.ndarray, roles: Mapping[str, Column]) -> bool:
     """Nobody logs such quantities hundreds of times a second, or labels parts of a second."""
     headers = " ".join(table.headers).replace("_", " ")
@@ -230,30 +239,30 @@ def _bare(quantities: Mapping[str, Quantity]) -> list[str]:
     ]
 
 
-def _guess_units(
+def guess_units(
     quantities: Mapping[str, Quantity], parts: Sequence[Part], track: Track | None
 ) -> tuple[dict[str, str], bool]:
     """The unit of each quantity that names none, and whether physics bears them out."""
     if not (bare := _bare(quantities)):
         return {}, True
-    verdict = _weigh(quantities, parts, track)
-    if verdict.rival is not None:
-        doubted = [n for n in bare if verdict.units.get(_KINDS[n]) != verdict.rival.get(_KINDS[n])]
+    choice = _weigh(quantities, parts, track)
+    if choice.rival is not None:
+        doubted = [n for n in bare if choice.units.get(_KINDS[n]) != choice.rival.get(_KINDS[n])]
         column, kind = quantities[doubted[0]].columns[0], _KINDS[doubted[0]]
         part = f"{doubted[0]}_x" if doubted[0] in VECTOR_UNITS else doubted[0]
         units = known_units(QUANTITY_UNITS[part])
         raise InputError(
             f"{column.table.source}: column {column.header} has no unit, and the car's motion does "
-            f"not settle whether it is {verdict.units[kind]} or {verdict.rival[kind]}; give one "
+            f"not settle whether it is {choice.units[kind]} or {choice.rival[kind]}; give one "
             f"({units}), as in --column '{part}={column.header}:UNIT'"
         )
-    guesses = {name: verdict.units[_KINDS[name]] for name in bare if _KINDS[name] in verdict.units}
-    return guesses, verdict.checked
+    guesses = {name: choice.units[_KINDS[name]] for name in bare if _KINDS[name] in choice.units}
+    return guesses, choice.checked
 
 
 def _weigh(
     quantities: Mapping[str, Quantity], parts: Sequence[Part], track: Track | None
-) -> Verdict:
+) -> UnitChoice:
     bare, series = _bare(quantities), {}
     for name in quantities.keys() & _KINDS.keys() - {"vertical"}:
         columns, values = quantities[name]

@@ -29,7 +29,7 @@ _TWIST_DOUBT = 5.0  # s either side of a twist, whose moment is not known exactl
 
 
 @dataclass(frozen=True)
-class Sensed:
+class PhoneSignals:
     """What was recorded, on one clock and in SI units. Vectors are shaped (samples, 3).
 
     ``speed_change`` and ``course_rate`` (left +) come from GPS or the car. All but ``force`` may
@@ -70,24 +70,24 @@ class _Evidence(NamedTuple):
         return _Evidence(self.felt[rows], self.expected[rows])
 
 
-def align(sensed: Sensed) -> Aligned:
+def align(phone: PhoneSignals) -> Aligned:
     """The channels in the car's frame, as far as they can be told."""
-    handled = find_handling(sensed.force, sensed.has_gravity, sensed.spin, sensed.rate)
+    handled = find_handling(phone.force, phone.has_gravity, phone.spin, phone.rate)
     axes = np.full((len(handled), 3, 3), np.nan)  # forward, left and up, at each sample
-    mounts = find_mounts(sensed.force, sensed.has_gravity, handled, sensed.bounds)
+    mounts = find_mounts(phone.force, phone.has_gravity, handled, phone.bounds)
     positions = 0
     for samples in mounts:
-        up = _up(sensed, samples)
-        evidence = _gather(sensed, samples, up)
-        for rows in _untwisted(evidence, up, sensed.rate):
-            axes[samples[rows]] = _axes(sensed, samples[rows], evidence.part(rows))
+        up = _up(phone, samples)
+        evidence = _gather(phone, samples, up)
+        for rows in _untwisted(evidence, up, phone.rate):
+            axes[samples[rows]] = _axes(phone, samples[rows], evidence.part(rows))
             positions += 1
             if rows.start:
-                doubt = round(_TWIST_DOUBT * sensed.rate)
+                doubt = round(_TWIST_DOUBT * phone.rate)
                 handled[samples[max(rows.start - doubt, 0) : rows.start + doubt]] = True
     notes = []
     if handled.any():
-        seconds, first = handled.sum() / sensed.rate, handled.argmax() / sensed.rate
+        seconds, first = handled.sum() / phone.rate, handled.argmax() / phone.rate
         text = f"the phone was handled or moved for {seconds:.0f} s, first at {first:.0f} s"
         notes.append(Note(text))
     if positions > 1:
@@ -95,48 +95,48 @@ def align(sensed: Sensed) -> Aligned:
 
     unaligned = np.isnan(axes[:, 0, 0]) & ~handled
     if unaligned.any() and not np.isnan(axes[:, 0, 0]).all():
-        notes.append(Note(f"forward cannot be told for {unaligned.sum() / sensed.rate:.0f} s"))
+        notes.append(Note(f"forward cannot be told for {unaligned.sum() / phone.rate:.0f} s"))
         handled = handled | unaligned
-    if sensed.has_gravity:
+    if phone.has_gravity:
         loose = np.isnan(axes[:, 2, 0])
-        axes[loose, 2] = unit(moving_mean(sensed.force, 2 * sensed.rate)[loose])
-    longitudinal, lateral, vertical = np.einsum("sai,si->as", axes, sensed.force)
+        axes[loose, 2] = unit(moving_mean(phone.force, 2 * phone.rate)[loose])
+    longitudinal, lateral, vertical = np.einsum("sai,si->as", axes, phone.force)
     channels = {
         "longitudinal": longitudinal,
         "lateral": lateral,
-        "vertical": vertical - STANDARD_GRAVITY * sensed.has_gravity,
+        "vertical": vertical - STANDARD_GRAVITY * phone.has_gravity,
     }
-    if sensed.spin is not None:
-        channels["yaw_rate"] = np.einsum("si,si->s", axes[:, 2], sensed.spin)
+    if phone.spin is not None:
+        channels["yaw_rate"] = np.einsum("si,si->s", axes[:, 2], phone.spin)
     channels = {name: values for name, values in channels.items() if not np.isnan(values).all()}
-    if sensed.has_gravity and not sensed.sign_known and _is_mirrored(channels, sensed, handled):
+    if phone.has_gravity and not phone.sign_known and _is_mirrored(channels, phone, handled):
         text = "the heading shows that the accelerometer points down at rest, as on iOS"
         notes.append(Note(text, "guessed", ["lateral", "yaw_rate"]))
         channels |= {name: -channels[name] for name in ("lateral", "yaw_rate") if name in channels}
-    elif not sensed.sign_known and sensed.course_rate is None and "lateral" in channels:
+    elif not phone.sign_known and phone.course_rate is None and "lateral" in channels:
         text = "the accelerometer is assumed to point up at rest, or left and right are swapped"
         notes.append(Note(text, "guessed", ["lateral", "yaw_rate"]))
     if "lateral" not in channels:
         absent = [name for name in ("longitudinal", "lateral") if name not in channels]
-        text = _why_unaligned(sensed, handled, "longitudinal" in channels)
+        text = _why_unaligned(phone, handled, "longitudinal" in channels)
         notes.append(Note(text, "missing", absent))
     return Aligned(channels, handled, notes)
 
 
-def _why_unaligned(sensed: Sensed, handled: np.ndarray, has_forward: bool) -> str:
+def _why_unaligned(phone: PhoneSignals, handled: np.ndarray, has_forward: bool) -> str:
     if has_forward:
         return "left cannot be told: an accelerometer with gravity is missing"
     if handled.mean() > 0.5:
         cause = "a period with the phone fixed in a car"
-    elif sensed.speed is None:
-        cause = "GPS speed" if sensed.spin is not None else "GPS speed or a gyroscope"
+    elif phone.speed is None:
+        cause = "GPS speed" if phone.spin is not None else "GPS speed or a gyroscope"
     else:
         cause = "driving with clear changes of speed or direction"
     return f"forward cannot be told: {cause} is missing"
 
 
-def _up(sensed: Sensed, samples: np.ndarray) -> np.ndarray | None:
-    return unit(sensed.force[samples].mean(axis=0)) if sensed.has_gravity else None
+def _up(phone: PhoneSignals, samples: np.ndarray) -> np.ndarray | None:
+    return unit(phone.force[samples].mean(axis=0)) if phone.has_gravity else None
 
 
 def _band(values: np.ndarray, rate: float) -> np.ndarray:
@@ -144,9 +144,9 @@ def _band(values: np.ndarray, rate: float) -> np.ndarray:
     return moving_mean(values, quick * rate) - moving_mean(values, slow * rate)
 
 
-def _gather(sensed: Sensed, samples: np.ndarray, up: np.ndarray | None) -> _Evidence:
-    rate, expected = sensed.rate, np.zeros((len(samples), 2))
-    felt = _band(sensed.force[samples], rate)
+def _gather(phone: PhoneSignals, samples: np.ndarray, up: np.ndarray | None) -> _Evidence:
+    rate, expected = phone.rate, np.zeros((len(samples), 2))
+    felt = _band(phone.force[samples], rate)
     if up is not None:
         felt -= np.outer(felt @ up, up)
     if len(samples) < _SHORTEST_FIT * rate:
@@ -160,13 +160,13 @@ def _gather(sensed: Sensed, samples: np.ndarray, up: np.ndarray | None) -> _Evid
         lag = lags[np.argmax([length(push[by:] @ felt[: len(felt) - by]) for by in lags])]
         return np.pad(push[lag:], (0, lag))
 
-    if sensed.speed_change is not None:
-        expected[:, 0] = without_lag(sensed.speed_change[samples])
-    speed = _NOMINAL_SPEED if sensed.speed is None else sensed.speed[samples]
-    if sensed.spin is not None and up is not None:
-        expected[:, 1] = banded(speed * (sensed.spin[samples] @ up))
-    elif sensed.course_rate is not None:
-        expected[:, 1] = without_lag(speed * sensed.course_rate[samples])
+    if phone.speed_change is not None:
+        expected[:, 0] = without_lag(phone.speed_change[samples])
+    speed = _NOMINAL_SPEED if phone.speed is None else phone.speed[samples]
+    if phone.spin is not None and up is not None:
+        expected[:, 1] = banded(speed * (phone.spin[samples] @ up))
+    elif phone.course_rate is not None:
+        expected[:, 1] = without_lag(speed * phone.course_rate[samples])
     return _Evidence(felt, expected)
 
 
@@ -233,22 +233,22 @@ def _likeliest_twist(evidence: _Evidence) -> int:
     return int(explained.argmax()) + 1
 
 
-def _axes(sensed: Sensed, samples: np.ndarray, evidence: _Evidence) -> np.ndarray:
+def _axes(phone: PhoneSignals, samples: np.ndarray, evidence: _Evidence) -> np.ndarray:
     """Rows: forward, left and up, on the phone's axes. NaN where one cannot be told."""
-    axes, up = np.full((3, 3), np.nan), _up(sensed, samples)
-    forward = _forward(evidence, up, sensed.rate)
+    axes, up = np.full((3, 3), np.nan), _up(phone, samples)
+    forward = _forward(evidence, up, phone.rate)
     if up is not None:
         axes[2] = up
     if forward.certainty < _CERTAIN:
         return axes
     axes[0] = forward.vector
     if up is None:
-        left = _fit(evidence, sensed.rate)[1]
+        left = _fit(evidence, phone.rate)[1]
         if left.certainty >= _CERTAIN:
             axes[2] = unit(np.cross(forward.vector, left.vector))
-    elif sensed.speed_change is not None:
+    elif phone.speed_change is not None:
         # In a short recording the car's own mean acceleration would pass for a tilt.
-        mean_push = np.nan_to_num(sensed.speed_change[samples]).mean()
+        mean_push = np.nan_to_num(phone.speed_change[samples]).mean()
         axes[2] = unit(STANDARD_GRAVITY * up - mean_push * forward.vector)
     axes[1] = unit(np.cross(axes[2], axes[0]))
     if not np.isnan(axes[1, 0]):
@@ -256,14 +256,14 @@ def _axes(sensed: Sensed, samples: np.ndarray, evidence: _Evidence) -> np.ndarra
     return axes
 
 
-def _is_mirrored(channels: dict[str, np.ndarray], sensed: Sensed, handled: np.ndarray) -> bool:
+def _is_mirrored(channels: dict[str, np.ndarray], phone: PhoneSignals, handled: np.ndarray) -> bool:
     """With the accelerometer's sign reversed, everything agrees but left is right."""
-    if sensed.course_rate is None or sensed.speed is None or "lateral" not in channels:
+    if phone.course_rate is None or phone.speed is None or "lateral" not in channels:
         return False
-    later = np.arange(len(handled)) + round(_USUAL_LAG * sensed.rate)
-    by_gps = (sensed.speed * sensed.course_rate).take(later, mode="clip")
+    later = np.arange(len(handled)) + round(_USUAL_LAG * phone.rate)
+    by_gps = (phone.speed * phone.course_rate).take(later, mode="clip")
     felt, push = (
-        _band(np.nan_to_num(x * ~handled), sensed.rate) for x in (channels["lateral"], by_gps)
+        _band(np.nan_to_num(x * ~handled), phone.rate) for x in (channels["lateral"], by_gps)
     )
     correlation = unit(felt) @ unit(push)
-    return bool(correlation * np.sqrt(len(felt) / sensed.rate / _INDEPENDENT_SECONDS) < -3)
+    return bool(correlation * np.sqrt(len(felt) / phone.rate / _INDEPENDENT_SECONDS) < -3)

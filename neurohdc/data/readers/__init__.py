@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from ..options import ReadOptions
 from ..trip import Trip
-from .comma2k19 import comma_leftovers, comma_logs, read_comma_trip
-from .files import Entry, Leftovers, folder_name
+from .comma2k19 import comma_leftovers, read_comma_trip
+from .files import AnyPath, Leftovers
 from .sensor_files import export_leftovers
 from .ts import read_ts_trips
 from .uah import read_uah_trip, uah_leftovers
 
-Read = Callable[[Entry, ReadOptions], list[Trip]]
+Read = Callable[[AnyPath, ReadOptions], list[Trip]]
 
 
 class Reader(NamedTuple):
@@ -33,9 +33,9 @@ class Reader(NamedTuple):
 
     read: Read | None
     suffixes: str = ""
-    leftovers: Callable[[Entry, Mapping[str, Entry]], Leftovers | None] | None = None
+    leftovers: Callable[[AnyPath, Mapping[str, AnyPath]], Leftovers | None] | None = None
     doubtful: bool = False
-    looks_right: Callable[[Entry], bool] = lambda file: True
+    looks_right: Callable[[AnyPath], bool] = lambda file: True
 
 
 def _lazy(module: str, name: str) -> Callable[..., Any]:
@@ -48,27 +48,19 @@ def _table(module: str, opener: str) -> Read:
     return lambda file, options: read(open_table(file), options)
 
 
-def _fixed(read: Callable[[Entry], list[Trip]]) -> Read:
+def _fixed(read: Callable[[AnyPath], list[Trip]]) -> Read:
     """For a format whose columns need no options."""
     return lambda entry, options: [
         trip.only(options.channels) if options.channels else trip for trip in read(entry)
     ]
 
 
-def _uah(folder: Entry) -> list[Trip]:
-    return [read_uah_trip(folder, folder_name(folder))]
-
-
-def _comma(folder: Entry) -> list[Trip]:
-    return [read_comma_trip(comma_logs(folder) or folder, folder_name(folder))]
-
-
 TEXT_TABLE = Reader(_table("..tables.table", "open_table"), ".csv .tsv")
 _is_table = _lazy("..tables.delimited", "looks_like_table")
 
 READERS = (
-    Reader(_fixed(_uah), leftovers=uah_leftovers),
-    Reader(_fixed(_comma), leftovers=comma_leftovers),
+    Reader(_fixed(lambda folder: [read_uah_trip(folder)]), leftovers=uah_leftovers),
+    Reader(_fixed(lambda folder: [read_comma_trip(folder)]), leftovers=comma_leftovers),
     Reader(_lazy(".sensor_folder", "read_export"), leftovers=export_leftovers),
     TEXT_TABLE,
     Reader(TEXT_TABLE.read, ".txt .dat .log .tab", doubtful=True, looks_right=_is_table),

@@ -8,25 +8,26 @@ from ...errors import InputError
 from ..notes import Note
 from ..recording import Recording, Signal, to_trip
 from ..trip import Trip
-from .files import Entry, Leftovers, find, open_file
+from .files import AnyPath, Leftovers, find, folder_name, open_file
 
 _STREAMS = {"accel": "imu/accelerometer", "gyro": "imu/gyro", "speed": "can/speed"}
 _MAX_ARRAY_BYTES = 1 << 28
 
 
-def comma_logs(folder: Entry) -> Entry | None:
+def _logs(folder: AnyPath) -> AnyPath | None:
     """The folder with a segment's arrays, if ``folder`` is a segment."""
     logs = find(folder, "processed_log") or folder
     return logs if find(logs, "imu/accelerometer/t") is not None else None
 
 
-def comma_leftovers(folder: Entry, entries: Mapping[str, Entry]) -> Leftovers | None:
-    is_segment = entries.keys() & {"imu", "processed_log"} and comma_logs(folder) is not None
+def comma_leftovers(folder: AnyPath, entries: Mapping[str, AnyPath]) -> Leftovers | None:
+    is_segment = entries.keys() & {"imu", "processed_log"} and _logs(folder) is not None
     return {} if is_segment else None
 
 
-def read_comma_trip(logs: Entry, name: str) -> Trip:
+def read_comma_trip(folder: AnyPath) -> Trip:
     """The device is pitched and turned a little, so it is aligned like any phone."""
+    logs, name = _logs(folder) or folder, folder_name(folder)
     signals = {
         quantity: _read_stream(stream, 1 if quantity == "speed" else 3)
         for quantity, path in _STREAMS.items()
@@ -35,7 +36,7 @@ def read_comma_trip(logs: Entry, name: str) -> Trip:
     return to_trip(Recording(name, str(logs), signals, True, notes=[Note("read as comma2k19")]))
 
 
-def _read_stream(folder: Entry, width: int) -> Signal:
+def _read_stream(folder: AnyPath, width: int) -> Signal:
     time, values = (_read_array(folder, name) for name in ("t", "value"))
     if time.ndim != 1 or len(time) == 0 or values.size != len(time) * width:
         raise InputError(f"{folder}: its times and values differ in number, or there are none")
@@ -44,7 +45,7 @@ def _read_stream(folder: Entry, width: int) -> Signal:
     return Signal(time, values.reshape(-1, 3) if width == 3 else values.ravel())
 
 
-def _read_array(folder: Entry, name: str) -> np.ndarray:
+def _read_array(folder: AnyPath, name: str) -> np.ndarray:
     if (file := find(folder, name)) is None:
         raise InputError(f"{folder}: the file {name} is missing")
     with open_file(file, _MAX_ARRAY_BYTES) as stream:

@@ -26,13 +26,13 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 @dataclass(eq=False)
-class ZipEntry:
+class ZipPath:
     """A file or folder in a zip, with those methods of `Path` that the readers use."""
 
     archive: zipfile.ZipFile
     path: Path
     member: zipfile.ZipInfo | None = None
-    children: dict[str, "ZipEntry"] = field(default_factory=dict)
+    children: dict[str, "ZipPath"] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -55,29 +55,29 @@ class ZipEntry:
     def is_file(self) -> bool:
         return self.member is not None
 
-    def iterdir(self) -> Iterator["ZipEntry"]:
+    def iterdir(self) -> Iterator["ZipPath"]:
         return iter(self.children.values())
 
     def resolve(self) -> Path:
         return self.path.resolve()
 
 
-Entry = Path | ZipEntry
-Leftovers = dict[Entry, str]
+AnyPath = Path | ZipPath
+Leftovers = dict[AnyPath, str]
 """What a recording's folder holds besides, each with the reason to skip it, or ""."""
 
 
-def is_compressed(file: Entry) -> bool:
+def is_compressed(file: AnyPath) -> bool:
     return file.suffix.lower() in _COMPRESSIONS
 
 
-def plain_name(file: Entry) -> PurePath:
+def plain_name(file: AnyPath) -> PurePath:
     """The name without the suffix of a compression."""
     return PurePath(file.stem if is_compressed(file) else file.name)
 
 
-def folder_name(folder: Entry) -> str:
-    is_zip = isinstance(folder, ZipEntry) and folder.suffix.lower() == ".zip"
+def folder_name(folder: AnyPath) -> str:
+    is_zip = isinstance(folder, ZipPath) and folder.suffix.lower() == ".zip"
     return folder.stem if is_zip else folder.resolve().name
 
 
@@ -92,20 +92,20 @@ def decode(data: bytes) -> tuple[str, str]:
     return str(best), best.encoding
 
 
-def contents(folder: Entry) -> dict[str, Entry]:
+def contents(folder: AnyPath) -> dict[str, AnyPath]:
     """What a folder holds, sorted, by lower-case name. A file holds nothing."""
     if not folder.is_dir():
         return {}
     with reading(folder):
-        entries: list[Entry] = list(folder.iterdir())
-    found: dict[str, Entry] = {}
+        entries: list[AnyPath] = list(folder.iterdir())
+    found: dict[str, AnyPath] = {}
     for entry in sorted(entries, key=lambda entry: entry.name):
         key = entry.name.lower()
         found[f"{key}/{entry.name}" if key in found else key] = entry
     return found
 
 
-def find(folder: Entry, path: str) -> Entry | None:
+def find(folder: AnyPath, path: str) -> AnyPath | None:
     """The entry at a lower-case relative ``path``, whatever the case of its real name."""
     first, _, rest = path.partition("/")
     entry = contents(folder).get(first)
@@ -113,7 +113,7 @@ def find(folder: Entry, path: str) -> Entry | None:
 
 
 @contextmanager
-def reading(entry: Entry) -> Iterator[None]:
+def reading(entry: AnyPath) -> Iterator[None]:
     """Report a failure of the disk or of a zip as bad input."""
     try:
         yield
@@ -125,11 +125,11 @@ def reading(entry: Entry) -> Iterator[None]:
 
 
 @contextmanager
-def open_file(file: Entry, limit: int = MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
+def open_file(file: AnyPath, limit: int = MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
     with reading(file):
         if not file.is_file():
             raise InputError(f"{file}: is not a regular file")
-        if isinstance(file, ZipEntry):
+        if isinstance(file, ZipPath):
             assert file.member is not None
             if file.member.flag_bits & 1:
                 raise InputError(f"{file}: is protected by a password; unpack the zip first")
@@ -142,7 +142,7 @@ def open_file(file: Entry, limit: int = MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
             yield _unpacked(file, stream, size, limit) if is_compressed(file) else stream
 
 
-def _unpacked(file: Entry, stream: IO[bytes], size: int, limit: int) -> IO[bytes]:
+def _unpacked(file: AnyPath, stream: IO[bytes], size: int, limit: int) -> IO[bytes]:
     """A compressed file does not say its true size, so it is counted as it comes."""
     limit, content = min(limit, _most_unpacked(size)), BytesIO()
     with import_module(_COMPRESSIONS[file.suffix.lower()]).open(stream) as source:
@@ -159,12 +159,12 @@ def _most_unpacked(size: int) -> int:
 
 
 @contextmanager
-def open_zip(path: Path) -> Iterator[ZipEntry]:
+def open_zip(path: Path) -> Iterator[ZipPath]:
     """The zip as a folder. Nothing is unpacked to disk."""
     with open_file(path, MAX_ZIP_BYTES) as stream, zipfile.ZipFile(stream) as archive:
         members = archive.infolist()
         refuse_oversized(path, members, path.stat().st_size)
-        root = ZipEntry(archive, path)
+        root = ZipPath(archive, path)
         for member in members:
             parts = [part for part in member.filename.replace("\\", "/").split("/") if part]
             if len(parts) > MAX_ZIP_DEPTH:
@@ -172,14 +172,14 @@ def open_zip(path: Path) -> Iterator[ZipEntry]:
             entry = root
             for part in parts:
                 if part not in entry.children:
-                    entry.children[part] = ZipEntry(archive, entry.path / part)
+                    entry.children[part] = ZipPath(archive, entry.path / part)
                 entry = entry.children[part]
             if parts and not member.filename.endswith(("/", "\\")):
                 entry.member = member
         yield root
 
 
-def refuse_oversized(path: Entry, members: list[zipfile.ZipInfo], size: int) -> None:
+def refuse_oversized(path: AnyPath, members: list[zipfile.ZipInfo], size: int) -> None:
     if len(members) > MAX_ZIP_MEMBERS:
         raise InputError(f"{path}: holds more than the limit of {MAX_ZIP_MEMBERS:,} files")
     unpacked = sum(member.file_size for member in members)

@@ -15,7 +15,6 @@ from ..apps import PLAIN
 from ..meaning.columns import Column, candidates, channel_name, given_columns, time_column
 from ..meaning.leaks import counts_rows
 from ..meaning.understanding import Meaning, understand
-from ..meaning.units import factor, known_units
 from ..notes import Note, of_kind
 from ..options import QUANTITY_UNITS, ReadOptions
 from ..recording import Signal, motion_step
@@ -142,7 +141,7 @@ class LiveRows(LiveLines):
             name: Signal(part.time, each[part.rows]) for name, each in meaning.values.items()
         }
         self.motion_step = motion_step(signals)
-        self.guesses = self.guesses or of_kind(meaning.account.notes + part.notes, "guessed")
+        self.guesses = self.guesses or of_kind(meaning.log.notes + part.notes, "guessed")
         return meaning
 
     def _wanted(self, meaning: Meaning, channels: Sequence[str]) -> list[tuple[Column, float]]:
@@ -151,9 +150,10 @@ class LiveRows(LiveLines):
         for name in channels:
             if name in meaning.quantities:
                 column = meaning.quantities[name].columns[0]
-                wanted.append((column, meaning.account.sizes[column.key]))
+                wanted.append((column, meaning.log.sizes[column.key]))
             else:  # kept as it is, or empty so far
-                wanted.append((self._columns[name], self._factor(name, self._columns[name])))
+                column, si = self._columns[name], QUANTITY_UNITS.get(name)
+                wanted.append((column, column.size_in(si, name) if si else 1.0))
         return wanted
 
     def _confirm(
@@ -177,7 +177,7 @@ class LiveRows(LiveLines):
     def _timed(
         self, rows: Iterator[Row], meaning: Meaning, options: ReadOptions
     ) -> Iterator[tuple[float, Row]]:
-        clock = meaning.account.clock
+        clock = meaning.log.clock
         if clock is None:
             return ((count / (options.rate or 1), row) for count, row in enumerate(rows))
         timed: Iterator[tuple[float, Row]]
@@ -217,17 +217,6 @@ class LiveRows(LiveLines):
         if not abs(time := self._value(row.cells[self._clock.number], self._clock)) < _LARGEST_TIME:
             raise self.error(f"time must be a number, not {time:g}")
         return time
-
-    def _factor(self, name: str, column: Column) -> float:
-        si = QUANTITY_UNITS.get(name)
-        if si is None or column.unit in (None, si):
-            return 1.0
-        if (size := factor(column.unit or "", si)) is None:
-            raise InputError(
-                f"{self._source}: column {column.header}: {column.unit!r} is not a unit of {name} "
-                f"({known_units(si)})"
-            )
-        return size
 
 
 def _is_clock_text(stamp: str) -> bool:

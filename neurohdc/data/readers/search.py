@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..summary import Skipped
 from . import READERS, TEXT_TABLE, Reader
-from .files import Entry, ZipEntry, contents, is_compressed, plain_name
+from .files import AnyPath, ZipPath, contents, is_compressed, plain_name
 from .uah import is_uah_stream
 
 _UNKNOWN = "not a recording"
@@ -21,12 +21,12 @@ _REASONS = {
 class Found(NamedTuple):
     """Unless ``certain``, it may well be no recording."""
 
-    entry: Entry
+    entry: AnyPath
     reader: Reader
     certain: bool = True
 
 
-def search(entry: Entry, visited: set[Path] | None = None) -> Iterator[Found | Skipped]:
+def search(entry: AnyPath, visited: set[Path] | None = None) -> Iterator[Found | Skipped]:
     """Everything at or under ``entry``. A file that is named itself may have any suffix."""
     named, visited = visited is None, set() if visited is None else visited
     if not named and _is_hidden(entry):
@@ -38,14 +38,14 @@ def search(entry: Entry, visited: set[Path] | None = None) -> Iterator[Found | S
         yield from _search_folder(entry, visited)
 
 
-def _is_hidden(entry: Entry) -> bool:
+def _is_hidden(entry: AnyPath) -> bool:
     return entry.name.startswith((".", "~$")) or entry.name == "__MACOSX"
 
 
-def _search_file(file: Entry, named: bool) -> Found | Skipped:
+def _search_file(file: AnyPath, named: bool) -> Found | Skipped:
     suffix = plain_name(file).suffix.lower()
     reader = next((each for each in READERS if suffix in each.suffixes.split()), None)
-    if suffix == ".zip" and (isinstance(file, ZipEntry) or is_compressed(file)):
+    if suffix == ".zip" and (isinstance(file, ZipPath) or is_compressed(file)):
         return Skipped(str(file), "a zip within a zip; unpack the outer one")
     if is_uah_stream(file.name):
         return Skipped(str(file), "one file of a UAH-DriveSet trip; name its folder")
@@ -58,14 +58,14 @@ def _search_file(file: Entry, named: bool) -> Found | Skipped:
     return Found(file, reader, not reader.doubtful)
 
 
-def _reason(file: Entry) -> str:
+def _reason(file: AnyPath) -> str:
     if file.name.endswith("~"):
         return "a backup"
     suffix = plain_name(file).suffix.lower()
     return next((why for suffixes, why in _REASONS.items() if suffix in suffixes.split()), _UNKNOWN)
 
 
-def _search_folder(folder: Entry, visited: set[Path]) -> Iterator[Found | Skipped]:
+def _search_folder(folder: AnyPath, visited: set[Path]) -> Iterator[Found | Skipped]:
     entries = contents(folder)
     for reader in READERS:
         if reader.leftovers and (leftovers := reader.leftovers(folder, entries)) is not None:

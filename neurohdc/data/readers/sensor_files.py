@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from .files import Entry, Leftovers, find, plain_name
+from .files import AnyPath, Leftovers, find, plain_name
 
 _SENSOR = re.compile(
     r"(total|lin|linear|user)?(acc|accel|acceleration|accelerometer)(withg)?|gravity|imu|"
@@ -35,7 +35,7 @@ def are_sensors(sensors: Sequence[str | None]) -> bool:
     return len(known) > 1 and 3 * len(known) >= len(sensors)
 
 
-def sensor_files(entries: Mapping[str, Entry]) -> dict[Entry, str | None]:
+def sensor_files(entries: Mapping[str, AnyPath]) -> dict[AnyPath, str | None]:
     """The tables in a folder, each with its sensor if that may be needed."""
     files = [
         entry
@@ -50,11 +50,11 @@ def sensor_files(entries: Mapping[str, Entry]) -> dict[Entry, str | None]:
     }
 
 
-def is_phyphox(folder: Entry) -> bool:
+def is_phyphox(folder: AnyPath) -> bool:
     return find(folder, "meta/device.csv") is not None
 
 
-def export_leftovers(folder: Entry, entries: Mapping[str, Entry]) -> Leftovers | None:
+def export_leftovers(folder: AnyPath, entries: Mapping[str, AnyPath]) -> Leftovers | None:
     files = sensor_files(entries)
     if "meta" in entries and is_phyphox(folder):  # the author of an experiment names its files
         used = {*files, entries["meta"]}

@@ -13,14 +13,14 @@ from ..notes import Note
 from ..options import ReadOptions
 from ..tables.table import Table, open_table
 from ..trip import Trip
-from .files import Entry, contents, decode, find, folder_name, open_file
+from .files import AnyPath, contents, decode, find, folder_name, open_file
 from .sensor_files import is_phyphox, sensor_files
 from .sensor_tables import NO_PAUSES, Pauses, merge_sensors
 
 _MAX_METADATA_BYTES = 1 << 20
 
 
-def read_export(folder: Entry, options: ReadOptions) -> list[Trip]:
+def read_export(folder: AnyPath, options: ReadOptions) -> list[Trip]:
     from_phyphox = is_phyphox(folder)
     tables, notes = _sensor_tables(folder, from_phyphox)
     app = PHYPHOX if from_phyphox else recognise(tables)
@@ -31,7 +31,7 @@ def read_export(folder: Entry, options: ReadOptions) -> list[Trip]:
     return [merge_sensors(tables, name, str(folder), options, app, sign, notes, pauses)]
 
 
-def _sensor_tables(folder: Entry, any_name: bool) -> tuple[list[Table], list[str]]:
+def _sensor_tables(folder: AnyPath, any_name: bool) -> tuple[list[Table], list[str]]:
     """The tables, and a note for each without rows: the sensor never answered."""
     tables, notes = [], list[str]()
     for file, sensor in sensor_files(contents(folder)).items():
@@ -50,7 +50,7 @@ def _sensor_tables(folder: Entry, any_name: bool) -> tuple[list[Table], list[str
     return tables, notes
 
 
-def _sensor_logger_sign(folder: Entry, notes: list[str]) -> int | None:
+def _sensor_logger_sign(folder: AnyPath, notes: list[str]) -> int | None:
     """On iOS, acceleration has the opposite sign unless the app was told to standardise it."""
     facts: dict[str, str] = {}
     if (file := find(folder, "metadata.csv")) is not None:
@@ -72,7 +72,7 @@ def _sensor_logger_sign(folder: Entry, notes: list[str]) -> int | None:
     return None
 
 
-def _phyphox_pauses(folder: Entry) -> Pauses:
+def _phyphox_pauses(folder: AnyPath) -> Pauses:
     if (file := find(folder, "meta/time.csv")) is None:
         return NO_PAUSES
     try:

@@ -16,15 +16,15 @@ from ..meaning.columns import (
     time_column,
 )
 from ..meaning.positions import Track, follow_track, named_positions
-from ..meaning.quantities import Account, Quantity, choose
-from ..meaning.understanding import _guess_units
+from ..meaning.quantities import ColumnLog, Quantity, choose
+from ..meaning.understanding import guess_units
 from ..options import ReadOptions
 from ..recording import Recording, Signal, to_trip
 from ..resample import hold, typical_step
-from ..tables.rows import Part, Run, coded, order_rows
+from ..tables.rows import Part, TimedRows, coded, order_rows
 from ..tables.table import Table
 from ..trip import Trip
-from .table import _labelled
+from .table import with_labels
 
 Pauses = tuple[np.ndarray, np.ndarray]
 """The clock's times at which it resumed, and the seconds lost before the first and after each."""
@@ -49,13 +49,13 @@ def merge_sensors(
         raise InputError(
             f"{source}: is one file for each sensor, with no trip column {options.trip!r}"
         )
-    account = Account(app)
-    notes = account.notes
+    log = ColumnLog(app)
+    notes = log.notes
     notes += first_notes
     given = given_columns(tables, options) if tables else {}
     found = candidates(tables, app) | {key: [column] for key, column in given.items()}
     roles = _roles(tables, options, app)
-    account.meanings |= {column.key: role for role, column in roles.items()}
+    log.meanings |= {column.key: role for role, column in roles.items()}
     with_places = [table for table in tables if app is PLAIN and len(named_positions(table)) > 1]
     places = with_places[0] if with_places else None
     wanted = [*roles.values(), *(column for each in found.values() for column in each)]
@@ -65,13 +65,13 @@ def merge_sensors(
     clocks = _clocks(tables, wanted, app, options)
     quantities = choose(found, set(given))
 
-    runs: dict[Table, Run] = {}
+    runs: dict[Table, TimedRows] = {}
 
-    def run(table: Table) -> Run:
+    def run(table: Table) -> TimedRows:
         if table not in runs:
             if (clock := clocks[table]) is None:
                 raise InputError(f"{table.source}: a time column is missing; name it with --time")
-            time = account.read_time(table, clock, None)
+            time = log.read_time(table, clock, None)
             time = time + pauses[1][np.searchsorted(pauses[0], time, "right")]
             (runs[table],) = order_rows(
                 time, np.arange(len(time)), table.source, notes, single=True
@@ -89,14 +89,14 @@ def merge_sensors(
         ground_speed = signal(places, track.speed) if track else None
         if track and ground_speed and not speed:
             signals = {"speed": ground_speed, "heading": signal(places, track.heading)}
-            account.note_track(places, track.columns)
+            log.note_track(places, track.columns)
     if not (signals or quantities.keys() & {"accel", "linear", "speed"}):
         raise InputError("; ".join([f"{source}: an accelerometer or a speed is missing", *notes]))
     raw = {key: signal(each.columns[0].table, each.values) for key, each in quantities.items()}
     guesses = _units_by_physics(quantities, raw, ground_speed)
     for key, quantity in quantities.items():
         step = np.nan_to_num(typical_step(raw[key].time), nan=1.0)
-        values = account.to_si(key, quantity, step, sign, guesses.get(key))
+        values = log.to_si(key, quantity, step, sign, guesses.get(key))
         signals[key] = signal(quantity.columns[0].table, values)
     _refuse_other_clocks(source, {table: each.time for table, each in runs.items()})
 
@@ -107,10 +107,10 @@ def merge_sensors(
     )
     trip = replace(
         to_trip(recording, options.rate),
-        columns=account.describe(list(runs), with_file=True),
+        columns=log.describe(list(runs), with_file=True),
         driver=_only_driver(roles["driver"]) if "driver" in roles else None,
     )
-    return trip if names is None or labels is None else _labelled(trip, names, labels.values)
+    return trip if names is None or labels is None else with_labels(trip, names, labels.values)
 
 
 def _roles(tables: Sequence[Table], options: ReadOptions, app: App) -> dict[str, Column]:
@@ -147,7 +147,7 @@ def _clocks(
     return clocks
 
 
-def _whole(run: Run) -> Part:
+def _whole(run: TimedRows) -> Part:
     return Part("", None, run.rows, run.time, [], None)
 
 
@@ -166,7 +166,7 @@ def _units_by_physics(
     track = None
     if ground_speed:
         track = Track((0, 0), held(ground_speed), np.full(len(clock), np.nan))
-    return _guess_units(together, [_whole(Run(slice(None), clock))], track)[0]
+    return guess_units(together, [_whole(TimedRows(slice(None), clock))], track)[0]
 
 
 def _refuse_other_clocks(source: str, times: Mapping[Table, np.ndarray]) -> None:

@@ -26,7 +26,7 @@ _MOST_FRACTIONS, _MOST_WHOLE_NUMBERS = 20, 50  # among the classes of a label th
 
 def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
     meaning = understand(table, options)
-    table, app, account, parts = meaning.table, meaning.app, meaning.account, meaning.parts
+    table, app, log, parts = meaning.table, meaning.app, meaning.log, meaning.parts
     quantities, values = meaning.quantities, meaning.values
     label_names = label_codes = None
     if label := meaning.roles.get("label"):
@@ -37,28 +37,28 @@ def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
                     f"{table.source}: column {label.header} {problem}; sort its values into "
                     "classes, or name another column with --label"
                 )
-            account.meanings[label.key] = f"not used: it {problem}"
-            account.notes.append(Note(f"{label.header} {problem}", "left out", [label.header]))
+            log.meanings[label.key] = f"not used: it {problem}"
+            log.notes.append(Note(f"{label.header} {problem}", "left out", [label.header]))
             label_names = label_codes = None
         elif label_names[0] == "" and options.blank_label:
             named = [options.blank_label.strip(), *label_names[1:]]
             label_names, merged = np.unique(named, return_inverse=True)
             label_codes = merged[label_codes]
     if options.channels:
-        others = listed_channels(meaning.listed, quantities, account, meaning.driving)
+        others = listed_channels(meaning.listed, quantities, log, meaning.driving)
     elif app is PLAIN:
         learns = bool(meaning.roles.keys() & {"label", "driver"})
         leak = _leak_test(parts, label_names, label_codes) if learns else lambda values: None
-        others = default_channels(table, account, meaning.numbers, leak)
+        others = default_channels(table, log, meaning.numbers, leak)
     else:
         others = {}
     if not values and not others:
-        causes = "".join(f"; {note}" for note in of_kind(account.notes, "left out"))
+        causes = "".join(f"; {note}" for note in of_kind(log.notes, "left out"))
         raise InputError(
             f"{table.source}: has no column of numbers that could be a channel{causes}"
         )
     units = {name: _unit(each.columns[0].header) for name, each in others.items()}
-    columns = account.describe([table])
+    columns = log.describe([table])
 
     trips = []
     for part in parts:
@@ -70,12 +70,12 @@ def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
             {name: Signal(part.time, each.values[part.rows]) for name, each in others.items()},
             None if label_codes is None else Signal(part.time, label_codes[part.rows]),
             sign_known=app.sign is not None,
-            notes=account.notes + table.notes + part.notes,
+            notes=log.notes + table.notes + part.notes,
         )
         trip = to_trip(recording, options.rate or round_rate(meaning.step))
         trip = replace(trip, driver=part.driver, car=part.car, columns=columns, units=units)
         if label_names is not None and recording.labels is not None:
-            trip = _labelled(trip, label_names, recording.labels.values)
+            trip = with_labels(trip, label_names, recording.labels.values)
         trips.append(trip)
     if label and label_names is not None and label_codes is not None and label_names[0] == "":
         trips = _noting_blanks(trips, label.header, [label_codes[part.rows] for part in parts])
@@ -142,7 +142,7 @@ def _noting_blanks(trips: list[Trip], header: str, codes: Sequence[np.ndarray]) 
     return [replace(trip, notes=(*trip.notes, note)) if blank else trip for trip, blank in pairs]
 
 
-def _labelled(trip: Trip, names: np.ndarray, codes: np.ndarray) -> Trip:
+def with_labels(trip: Trip, names: np.ndarray, codes: np.ndarray) -> Trip:
     """One label on every row, or on the first alone, is the trip's."""
     assert trip.sample_labels is not None
     on_first_alone = names[0] == "" and not codes[1:].any()

@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ..labels import are_distinct, label_key, spellings
 from ..trip import Trip
-from .files import Entry, decode, open_file, plain_name
+from .files import AnyPath, decode, open_file, plain_name
 
 _MAX_FILE_BYTES = 2 << 30
 
@@ -24,7 +24,7 @@ def read_ts(path: str | Path) -> tuple[np.ndarray | list[np.ndarray], np.ndarray
     return np.array(cases) if equal else cases, np.array(labels) if labels else None
 
 
-def read_ts_trips(file: Entry) -> list[Trip]:
+def read_ts_trips(file: AnyPath) -> list[Trip]:
     """One trip for each case, with one sample a second."""
     cases, labels = _parse(file)
     return [
@@ -40,7 +40,7 @@ def read_ts_trips(file: Entry) -> list[Trip]:
     ]
 
 
-def _parse(file: Entry) -> tuple[list[np.ndarray], list[str]]:
+def _parse(file: AnyPath) -> tuple[list[np.ndarray], list[str]]:
     with open_file(file, _MAX_FILE_BYTES) as stream:
         lines = enumerate(decode(stream.read())[0].splitlines(), 1)
     tags: dict[str, list[str]] = {}

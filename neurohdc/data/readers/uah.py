@@ -11,7 +11,7 @@ from ...parallel import thread_map
 from ..notes import Note
 from ..resample import average, hold, regular_clock
 from ..trip import RATE, STANDARD_GRAVITY, Trip
-from .files import Entry, Leftovers, contents, decode, open_file
+from .files import AnyPath, Leftovers, contents, decode, folder_name, open_file
 
 _MOTION = "RAW_ACCELEROMETERS.txt"
 _GPS = "RAW_GPS.txt"
@@ -38,7 +38,7 @@ def is_uah_stream(name: str) -> bool:
     return name.lower() in map(str.lower, _COLUMNS)
 
 
-def uah_leftovers(folder: Entry, entries: Mapping[str, Entry]) -> Leftovers | None:
+def uah_leftovers(folder: AnyPath, entries: Mapping[str, AnyPath]) -> Leftovers | None:
     if not any(map(is_uah_stream, entries)):
         return None
     verdict = "DriveSafe's own output, which is never an input"
@@ -49,12 +49,13 @@ def uah_leftovers(folder: Entry, entries: Mapping[str, Entry]) -> Leftovers | No
     }
 
 
-def read_uah_trip(folder: Entry, name: str) -> Trip:
-    """Read one trip at 10 Hz. Label, driver and road come from ``name``, if it has them.
+def read_uah_trip(folder: AnyPath) -> Trip:
+    """Read one trip at 10 Hz. Label, driver and road come from the folder's name, if it has them.
 
     Only the accelerometer file is needed; each other file adds its channels.
     """
-    files = _stream_files(folder)
+    name, present = folder_name(folder), contents(folder)
+    files = {file: present[file.lower()] for file in _COLUMNS if file.lower() in present}
     if _MOTION not in files:
         raise InputError(f"{folder}: {_MOTION} is missing")
     notes: list[str] = [
@@ -95,17 +96,12 @@ def read_uah_trip(folder: Entry, name: str) -> Trip:
     )
 
 
-def _stream_files(folder: Entry) -> dict[str, Entry]:
-    present = contents(folder)
-    return {name: present[name.lower()] for name in _COLUMNS if name.lower() in present}
-
-
 def _name_part(name: str, pattern: str) -> str | None:
     found = set(re.findall(rf"(?<![^\W_]){pattern}(?![^\W_])", name))
     return found.pop() if len(found) == 1 else None
 
 
-def _read_text(path: Entry) -> bytes:
+def _read_text(path: AnyPath) -> bytes:
     with open_file(path, _MAX_FILE_BYTES) as stream:
         text = stream.read()
     if not text.isascii():
@@ -117,7 +113,7 @@ def _read_text(path: Entry) -> bytes:
     return text
 
 
-def _in_order_of_time(name: str, path: Entry, rows: np.ndarray, notes: list[str]) -> np.ndarray:
+def _in_order_of_time(name: str, path: AnyPath, rows: np.ndarray, notes: list[str]) -> np.ndarray:
     behind = np.maximum.accumulate(rows[:, 0]) - rows[:, 0]
     if behind.max() > _MAX_JUMP_BACK:
         row = np.argmax(behind > _MAX_JUMP_BACK)
@@ -165,7 +161,7 @@ def _describe_bad_line(name: str, text: bytes) -> str:
     )
 
 
-def _refuse_early_ends(streams: dict[str, np.ndarray], files: dict[str, Entry]) -> None:
+def _refuse_early_ends(streams: dict[str, np.ndarray], files: dict[str, AnyPath]) -> None:
     ends = {name: rows[-1, 0] for name, rows in streams.items() if name != _MAP}
     first, last = min(ends, key=ends.__getitem__), max(ends, key=ends.__getitem__)
     if ends[last] - ends[first] > _MAX_EARLY_END:

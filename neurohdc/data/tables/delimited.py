@@ -15,7 +15,7 @@ import pyarrow.csv
 from ...errors import InputError
 from ..meaning.units import split_header
 from ..notes import Note
-from ..readers.files import Entry, decode, open_file, reading
+from ..readers.files import AnyPath, decode, open_file, reading
 from .numerals import looks_like_unit
 from .text import Text, in_memory
 
@@ -54,7 +54,7 @@ class Layout:
         return any(map(pattern.fullmatch, set().union(*self.first_rows)))
 
 
-def looks_like_table(file: Entry) -> bool:
+def looks_like_table(file: AnyPath) -> bool:
     try:
         with open_file(file) as stream:
             head, _ = decode(stream.read(_HEAD_BYTES))
@@ -199,7 +199,7 @@ def read_cells(
     return cells
 
 
-def _uneven(file: Entry, row: pyarrow.csv.InvalidRow) -> InputError:
+def _uneven(file: AnyPath, row: pyarrow.csv.InvalidRow) -> InputError:
     return InputError(
         f"{file}: row {row.number} below the header has {row.actual_columns} cells, "
         f"but the others have {row.expected_columns}"

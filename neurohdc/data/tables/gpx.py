@@ -5,13 +5,13 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
 from ...errors import InputError
-from ..readers.files import Entry, open_file, plain_name
+from ..readers.files import AnyPath, open_file, plain_name
 from .table import Table, arrow_table
 
 _MAX_FILE_BYTES = 1 << 28
 
 
-def open_gpx(file: Entry) -> Table:
+def open_gpx(file: AnyPath) -> Table:
     """Each track is a trip. Routes and waypoints are plans, not recordings."""
     stem = plain_name(file).stem
     points: list[tuple[str | None, float, float, str]] = []

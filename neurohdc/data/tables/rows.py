@@ -19,7 +19,7 @@ _SHUFFLED_SHARE = 0.25
 _RESTART_SHARE = 0.1  # of the time so far, to which a restarted clock falls
 
 
-class Run(NamedTuple):
+class TimedRows(NamedTuple):
     """The rows of one trip in the order of time, and their times."""
 
     rows: np.ndarray | slice
@@ -52,7 +52,9 @@ def split_trips(
             name = names["trip"] if trip_ids[names["trip"]] == 1 else "/".join(names.values())
         notes: list[str] = []
         runs = (
-            order_rows(time, rows, table.source, notes) if timed else [Run(rows, time[: len(rows)])]
+            order_rows(time, rows, table.source, notes)
+            if timed
+            else [TimedRows(rows, time[: len(rows)])]
         )
         parts += [
             Part(name, names.get("driver"), *run, notes, names.get("vehicle")) for run in runs
@@ -103,7 +105,7 @@ def group_rows(
 
 def order_rows(
     time: np.ndarray, rows: np.ndarray, source: str, notes: list[str], single: bool = False
-) -> list[Run]:
+) -> list[TimedRows]:
     """Put ``rows`` in the order of ``time``. Unless ``single``, a restarted clock starts a trip."""
     time = time[rows] if len(rows) < len(time) else time
     if (unknown := np.isnan(time)).any():
@@ -115,7 +117,7 @@ def order_rows(
     back = np.flatnonzero(steps < 0)
     if len(back) == 0:
         together = rows[-1] - rows[0] + 1 == len(rows)
-        return [Run(slice(rows[0], rows[-1] + 1) if together else rows, _spread(time, notes))]
+        return [TimedRows(slice(rows[0], rows[-1] + 1) if together else rows, _spread(time, notes))]
 
     restarts = np.empty(0, int)
     if single or len(back) > _SHUFFLED_SHARE * np.count_nonzero(steps):
@@ -137,7 +139,7 @@ def order_rows(
     runs = []
     for part in np.split(np.arange(len(rows)), restarts):
         order = part[np.argsort(time[part], kind="stable")]
-        runs.append(Run(rows[order], _spread(time[order], notes)))
+        runs.append(TimedRows(rows[order], _spread(time[order], notes)))
     return runs
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from ...errors import InputError
 from ..meaning.units import is_unit, split_header, squash
 from ..notes import Note
-from ..readers.files import Entry, plain_name, reading
+from ..readers.files import AnyPath, plain_name, reading
 from .arrow import arrow_mask, floats, is_text, mask
 from .delimited import Layout, find_layout, read_cells
 from .numerals import (
@@ -145,7 +145,7 @@ class Table:
         )
 
 
-def open_table(file: Entry) -> Table:
+def open_table(file: AnyPath) -> Table:
     """A table of text."""
     text = utf8_text(file)
     layout = find_layout(text)
@@ -168,7 +168,7 @@ def text_table(text: Text, stem: str, layout: Layout) -> Table:
     return table
 
 
-def open_parquet(file: Entry) -> Table:
+def open_parquet(file: AnyPath) -> Table:
     import pyarrow.parquet
 
     with reading(file), as_it_is(file).open() as stream:

@@ -11,7 +11,7 @@ from typing import IO
 import pyarrow as pa
 
 from ...errors import InputError
-from ..readers.files import Entry, decode, is_compressed, open_file, reading
+from ..readers.files import AnyPath, decode, is_compressed, open_file, reading
 
 _MAX_BYTES_TO_DECODE = 1 << 30
 
@@ -41,13 +41,13 @@ def in_memory(source: str, stream: IO[bytes], encoding: str = "utf_8") -> Text:
     return Text(source, content.getvalue(), encoding)
 
 
-def as_it_is(file: Entry) -> Text:
+def as_it_is(file: AnyPath) -> Text:
     with open_file(file) as stream:
         on_disk = isinstance(file, Path) and not is_compressed(file)
         return Text(str(file)) if on_disk else in_memory(str(file), stream)
 
 
-def utf8_text(file: Entry) -> Text:
+def utf8_text(file: AnyPath) -> Text:
     """A table that is UTF-8 already is not loaded, since it may be gigabytes long."""
     text = as_it_is(file)
     with reading(file), text.open() as stream:

@@ -15,7 +15,7 @@ from ...errors import InputError
 from ..meaning.columns import recognise
 from ..notes import Note
 from ..options import ReadOptions
-from ..readers.files import Entry, open_file, plain_name, refuse_oversized
+from ..readers.files import AnyPath, open_file, plain_name, refuse_oversized
 from ..readers.sensor_files import are_sensors, sensor_names
 from ..readers.sensor_tables import merge_sensors
 from ..readers.table import read_table_trips
@@ -30,7 +30,7 @@ _MAX_FILE_BYTES = 1 << 28
 _Rows = list[list[str]]
 
 
-def read_workbook(file: Entry, options: ReadOptions) -> list[Trip]:
+def read_workbook(file: AnyPath, options: ReadOptions) -> list[Trip]:
     """Sheets are recordings of their own, unless they are named after sensors."""
     stem, sheets = plain_name(file).stem, _sheets(file)
     if not sheets:
@@ -63,7 +63,7 @@ def read_workbook(file: Entry, options: ReadOptions) -> list[Trip]:
     return [replace(trip, notes=(*trip.notes, *notes)) for trip in trips]
 
 
-def _sheets(file: Entry) -> dict[str, _Rows]:
+def _sheets(file: AnyPath) -> dict[str, _Rows]:
     """The text of the sheets that hold any. A formula gives the value that was saved with it."""
     with open_file(file, _MAX_FILE_BYTES) as stream:
         content = stream.read()

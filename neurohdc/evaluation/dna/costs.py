@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,18 +17,26 @@ from ..operations import code_workload, conditioning_operations, count_activity
 _TRIPS_TO_COUNT = 12
 
 
+class EmbedderCosts(NamedTuple):
+    """Only the CNN + LSTM has ``training_losses``."""
+
+    training_cpu_seconds: float
+    operations_per_segment: float
+    training_losses: Sequence[float] | None
+
+    def summary(self) -> State:
+        return {name: value for name, value in self._asdict().items() if value is not None}
+
+
 def train_and_count(
     recipe: DnaRecipe, framing: Framing, training: Sequence[Trip], unseen: Sequence[Trip]
-) -> tuple[DnaModel, State]:
+) -> tuple[DnaModel, EmbedderCosts]:
     """A model, the CPU time that training took, and its operations on some ``unseen`` trips."""
     started = time.process_time()
     model = recipe.fit(framing, training)
-    costs: State = {"training_cpu_seconds": time.process_time() - started}
-    some = unseen[:: len(unseen) // _TRIPS_TO_COUNT + 1]
-    costs["operations_per_segment"] = operations_per_segment(model, some)
-    if isinstance(model.embedder, CnnLstmEmbedder):
-        costs["training_losses"] = model.embedder.losses
-    return model, costs
+    seconds, some = time.process_time() - started, unseen[:: len(unseen) // _TRIPS_TO_COUNT + 1]
+    losses = model.embedder.losses if isinstance(model.embedder, CnnLstmEmbedder) else None
+    return model, EmbedderCosts(seconds, operations_per_segment(model, some), losses)
 
 
 def operations_per_segment(model: DnaModel, trips: Sequence[Trip]) -> float:
@@ -48,10 +57,10 @@ def operations_per_segment(model: DnaModel, trips: Sequence[Trip]) -> float:
     return each_step * framing.window_samples
 
 
-def describe_run(recipe: DnaRecipe, framing: Framing, costs: Sequence[State]) -> State:
+def describe_run(recipe: DnaRecipe, framing: Framing, costs: Sequence[EmbedderCosts]) -> State:
     """What both tasks say about the embedder. Medians leave out the first fold's start-up."""
     typical = {
-        key: float(np.median([fold[key] for fold in costs]))
+        key: float(np.median([getattr(fold, key) for fold in costs]))
         for key in ("training_cpu_seconds", "operations_per_segment")
     }
     settings = {name: value for name, value in vars(recipe).items() if value is not None}

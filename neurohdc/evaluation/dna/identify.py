@@ -1,6 +1,6 @@
 """Naming the driver of held-out trips, among drivers that the embedder was trained on."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,8 +14,9 @@ from ...dna.recipe import DnaRecipe, number_drivers
 from ...dna.segments import without_parked
 from ...errors import InputError
 from ...storage import State
+from ..folds import Fold, MapFolds, run_folds
 from ..repeats import without_repeats
-from .costs import describe_run, train_and_count
+from .costs import EmbedderCosts, describe_run, train_and_count
 
 _FOLDS = 10
 _PARTS_OF_AN_ONLY_TRIP = 5
@@ -34,7 +35,7 @@ class IdentifyFold:
     likeness: np.ndarray
     segments_right: np.ndarray
     backend: str
-    costs: State
+    costs: EmbedderCosts
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class IdentifyEvaluation:
             "drivers": len(names),
             "names": names.tolist(),
             "confusion": confusion.tolist(),
-            "folds": [{"trips": len(fold.held_out), **fold.costs} for fold in self.folds],
+            "folds": [{"trips": len(fold.held_out), **fold.costs.summary()} for fold in self.folds],
         }
 
 
@@ -70,7 +71,7 @@ def evaluate_identification(
     trips: Sequence[Trip],
     recipe: DnaRecipe | None = None,
     folds: int | None = None,
-    map_folds: Callable[..., Iterable[IdentifyFold]] = map,
+    map_folds: MapFolds = map,
     progress: Progress = no_progress,
 ) -> IdentifyEvaluation:
     """Hold out each tenth of the trips in turn, or only the first ``folds`` of them.
@@ -93,10 +94,9 @@ def evaluate_identification(
     # Dealt out driver by driver, so that no fold holds all of someone's trips.
     dealt = np.lexsort([np.random.default_rng(recipe.seed).random(len(trips)), driver])
     groups = [dealt[number::_FOLDS] for number in range(min(len(trips), _FOLDS))][:folds]
-    done = []
-    for fold in map_folds(partial(_run_fold, trips, recipe, framing), groups):
-        done.append(fold)
-        progress(len(done), len(groups))
+    splits = [Fold("", np.setdiff1d(dealt, group), group) for group in groups]
+    work = partial(_run_fold, trips, recipe, framing)
+    done = run_folds(work, np.arange(len(trips)), splits, map_folds, progress)
     facts = describe_run(recipe, framing, [fold.costs for fold in done]) | {
         "synthetic": any(trip.synthetic for trip in trips),
         "trips_too_short": parked,
@@ -114,10 +114,13 @@ def _parts(trip: Trip) -> list[Trip]:
 
 
 def _run_fold(
-    trips: Sequence[Trip], recipe: DnaRecipe, framing: Framing, held_out: np.ndarray
+    trips: Sequence[Trip],
+    recipe: DnaRecipe,
+    framing: Framing,
+    kept: np.ndarray,
+    held_out: np.ndarray,
 ) -> IdentifyFold:
     names, driver = number_drivers(trips, least=2)
-    kept = np.setdiff1d(np.arange(len(trips)), held_out)
     training, unseen = ([trips[i] for i in indices] for indices in (kept, held_out))
     model, costs = train_and_count(recipe, framing, training, unseen)
     embedded = model.embed(trips)

@@ -4,7 +4,7 @@ No public data labels passengers, so a passenger trip is a trip by another unsee
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -20,8 +20,9 @@ from ...dna.recipe import DnaRecipe, number_drivers
 from ...dna.segments import driving_seconds
 from ...errors import InputError
 from ...storage import State
+from ..folds import Fold, MapFolds, run_folds
 from ..repeats import without_repeats
-from .costs import describe_run, train_and_count
+from .costs import EmbedderCosts, describe_run, train_and_count
 from .leakage import measure_leakage
 
 PASSENGER_SHARE = 0.2
@@ -38,7 +39,7 @@ _SHARES = {"clean": 0, "10% passenger trips": 0.1, "25% passenger trips": 0.25}
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ProfileTrial:
     """One profile and its test. Scores are shaped (trips, `DETECTORS`).
 
     ``own`` are the user's held-out trips, ``others`` other drivers', and ``same_car`` other
@@ -60,9 +61,9 @@ class PassengerFold:
 
     drivers: np.ndarray
     dna: list[np.ndarray]
-    trials: list[Trial]
+    trials: list[ProfileTrial]
     backend: str
-    costs: State
+    costs: EmbedderCosts
     leakage: State
 
 
@@ -71,7 +72,7 @@ class PassengerEvaluation:
     folds: list[PassengerFold]
     facts: State
 
-    def trials(self, history: str = "clean") -> list[Trial]:
+    def trials(self, history: str = "clean") -> list[ProfileTrial]:
         return [trial for fold in self.folds for trial in fold.trials if trial.history == history]
 
     def summary(self) -> State:
@@ -99,7 +100,7 @@ def evaluate_passengers(
     trips: Sequence[Trip],
     recipe: DnaRecipe | None = None,
     folds: int | None = None,
-    map_folds: Callable[..., Iterable[PassengerFold]] = map,
+    map_folds: MapFolds = map,
     progress: Progress = no_progress,
 ) -> PassengerEvaluation:
     """Hold out each pair of drivers, or each quarter of more than eight; or the first ``folds``.
@@ -125,11 +126,9 @@ def evaluate_passengers(
         if any(counts[name] > FEWEST_TRIPS for name in names[group])
     ][:folds]
     histories = _SHARES if np.median(np.bincount(driver)) >= _LEAST_TRIPS_FOR_SHARES else _COUNTS
-    work = partial(_run_fold, usable, recipe, framing, histories)
-    done = []
-    for fold in map_folds(work, [np.isin(driver, group) for group in groups]):
-        done.append(fold)
-        progress(len(done), len(groups))
+    work = partial(_run_fold, recipe, framing, histories)
+    splits = [Fold.testing(np.isin(driver, group)) for group in groups]
+    done = run_folds(work, np.array(usable, object), splits, map_folds, progress)
     drivers_by_car = Counter(car for car, _ in {(t.car, t.driver) for t in usable if t.car})
     facts = describe_run(recipe, framing, [fold.costs for fold in done]) | {
         "synthetic": any(trip.synthetic for trip in usable),
@@ -152,13 +151,12 @@ def _held_out(drivers: int, rng: np.random.Generator) -> list[np.ndarray]:
 
 
 def _run_fold(
-    trips: Sequence[Trip],
     recipe: DnaRecipe,
     framing: Framing,
     histories: dict[str, float],
-    is_unseen: np.ndarray,
+    *sides: np.ndarray,
 ) -> PassengerFold:
-    training, unseen = ([trips[i] for i in np.flatnonzero(s)] for s in (~is_unseen, is_unseen))
+    training, unseen = map(list, sides)
     model, costs = train_and_count(recipe, framing, training, unseen)
     embedded = model.embed(unseen)
     dna = [each.values for each in embedded]
@@ -181,7 +179,7 @@ def _trials(
     cars: np.ndarray,
     histories: dict[str, float],
     rng: np.random.Generator,
-) -> Iterator[Trial]:
+) -> Iterator[ProfileTrial]:
     own = np.flatnonzero(is_own)
     if len(own) <= FEWEST_TRIPS:
         return
@@ -198,10 +196,10 @@ def _trials(
             tests = [held, rest[:_PASSENGERS_PER_PROFILE], in_car[:_PASSENGERS_PER_PROFILE]]
             scores = detector.scores([dna[i] for i in np.concatenate(tests)])
             parts = np.split(scores, np.cumsum([len(test) for test in tests[:-1]]))
-            yield Trial(user, name, detector.thresholds, detector.history_scores, *parts)
+            yield ProfileTrial(user, name, detector.thresholds, detector.history_scores, *parts)
 
 
-def _scores(trials: Sequence[Trial], rule: str) -> State:
+def _scores(trials: Sequence[ProfileTrial], rule: str) -> State:
     """Means over each user's profiles, and then over the users."""
     measures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
@@ -226,4 +224,4 @@ def _describe(fold: PassengerFold) -> State:
     names = np.unique(fold.drivers).tolist()
     name = ", ".join(names) if len(names) <= _MOST_DRIVERS_FOR_PAIRS else f"{len(names)} drivers"
     clean = [trial for trial in fold.trials if trial.history == "clean"]
-    return {"unseen": name, "auc": _scores(clean, RULES[0])["auc"], **fold.costs}
+    return {"unseen": name, "auc": _scores(clean, RULES[0])["auc"], **fold.costs.summary()}

@@ -3,9 +3,10 @@ from typing import Any
 
 import click
 
+from ....report.formats import origin
 from ...options.common import FILE, seed_option
 from ...options.data import Data, optional_data_options
-from ...output import json_option, origin, print_table, progress_bar
+from ...output import json_option, print_table, progress_bar
 from . import cache_option, default_cache, out_option, publish
 
 

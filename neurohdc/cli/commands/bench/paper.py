@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ....report.formats import origin
 from ...options.data import Data, optional_data_options
 from ...options.jobs import jobs_options
-from ...output import json_option, origin, print_table, progress_bar
+from ...output import json_option, print_table, progress_bar
 from . import cache_option, default_cache, out_option, publish
 
 if TYPE_CHECKING:

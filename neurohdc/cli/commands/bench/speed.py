@@ -3,8 +3,9 @@ from typing import Any
 
 import click
 
+from ....report.formats import origin
 from ...options.data import Data, optional_data_options
-from ...output import json_option, origin, print_table, progress_bar
+from ...output import json_option, print_table, progress_bar
 from . import out_option, publish
 
 _PARTS = ("simulators", "encoder", "training", "recordings", "start")
@@ -53,8 +54,8 @@ def command(data: Data, out: Path, quick: bool, parts: tuple[str, ...], as_json:
 
 
 def _print(results: dict[str, Any]) -> None:
-    from ....bench.speed.report import HEADER, table_rows
+    from ....bench.speed.report import speed_table
 
     parts = results["parts"].values()
-    print_table(HEADER, (row for part in parts for row in table_rows(part["rows"])))
+    print_table(*speed_table([row for part in parts for row in part["rows"]]))
     click.echo(f"Measured on this machine, with {origin(results['synthetic'])} trips.")
