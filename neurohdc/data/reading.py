@@ -1,6 +1,5 @@
 """Find recordings under the paths that a user names, and read them."""
 
-import hashlib
 import sys
 import zlib
 from collections import Counter
@@ -12,17 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ..storage import digest
 from .labels import unify_labels
 from .meaning.leaks import without_label_copies
 from .notes import Note
 from .options import ReadOptions
-from .readers.files import Entry, open_zip, reading
+from .readers.files import AnyPath, open_zip, reading
 from .readers.search import Found, search
 from .summary import Skipped
 from .trip import Trip
 
 Paths = str | Path | Iterable[str | Path]
-Progress = Callable[[int, int], None]
 
 
 class Trips(list[Trip]):
@@ -41,21 +40,12 @@ def search_paths(paths: Paths) -> tuple[list[Path], list[Skipped]]:
     return recordings, [each for each in results if isinstance(each, Skipped)]
 
 
-def find_recordings(paths: Paths) -> list[Path]:
-    return search_paths(paths)[0]
-
-
-def read_recording(path: str | Path, **options: Any) -> list[Trip]:
-    """The trips of one recording found by `find_recordings`. ``options`` are `ReadOptions`."""
-    return read_trips(path, keep_repeats=True, **options)
-
-
 def read_trips(
     data: Any,
     *,
     apart_from: Paths = (),
     keep_repeats: bool = False,
-    progress: Progress | None = None,
+    progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> Trips:
     """Read every trip at or under some paths, or in pandas DataFrames.
@@ -77,8 +67,8 @@ def read_trips(
     items = [data] if isinstance(data, str | Path) or _is_frame(data) else list(data)
     results = _without(_search_all([item for item in items if not _is_frame(item)]), apart_from)
     trips: list[Trip] = []
-    skipped, originals = [], _Originals()
-    for each in _read_all(_counted(results, progress), settings, go_on=False):
+    skipped, originals = [], _Originals(keeps=True)
+    for each in _read_all(results, settings, False, progress):
         if isinstance(each, Skipped):
             skipped.append(each)
         elif not keep_repeats and (original := originals.of(each)):
@@ -98,14 +88,14 @@ def read_trips(
 
 
 def survey(
-    paths: Paths, *, progress: Progress | None = None, **options: Any
+    paths: Paths, *, progress: Callable[[int, int], None] | None = None, **options: Any
 ) -> Iterator[Trip | Skipped]:
     """Every trip at or under ``paths``, and every file that is not one or cannot be read.
 
     A repeated recording is kept, with a note.
     """
-    settings, names, originals = ReadOptions(**options), Counter[str](), _Originals()
-    for each in _read_all(_counted(_search_all(paths), progress), settings, go_on=True):
+    settings, names, originals = ReadOptions(**options), Counter[str](), _Originals(keeps=False)
+    for each in _read_all(_search_all(paths), settings, True, progress):
         if isinstance(each, Skipped):
             yield each
             continue
@@ -122,36 +112,40 @@ class _Read(NamedTuple):
 
 
 class _Originals:
-    """Knows a recording by its values and labels, whatever its name, format or compression."""
+    """Knows a recording by its values and labels, whatever its name, format or compression.
 
-    def __init__(self) -> None:
-        self._paths: dict[bytes, str] = {}
-        self._first: _Read | None = None
+    Where the caller ``keeps`` the trips anyway, one that is alone in its length needs no checksum.
+    """
+
+    def __init__(self, keeps: bool) -> None:
+        self._keeps = keeps
+        self._paths: dict[str, str] = {}
+        self._waiting: dict[int, _Read | None] = {}
 
     def of(self, read: _Read) -> str | None:
         """The path of an earlier recording that holds the same."""
-        if self._first is None:  # most often it stays alone, and needs no digest
-            self._first = read
+        length = sum(len(trip.time) for trip in read.trips)
+        if self._keeps and self._waiting.setdefault(length, read) is read:
             return None
-        if not self._paths:
-            self._paths[_digest(self._first.trips)] = self._first.path
-        original = self._paths.setdefault(_digest(read.trips), read.path)
+        if first := self._waiting.get(length):
+            self._paths[_checksum(first.trips)], self._waiting[length] = first.path, None
+        original = self._paths.setdefault(_checksum(read.trips), read.path)
         return None if original == read.path else original
 
 
-def _digest(trips: list[Trip]) -> bytes:
-    digest = hashlib.sha256()
+def _checksum(trips: list[Trip]) -> str:
+    """A CRC of each array is many times quicker than a `digest` of it."""
+    parts: list[Any] = [[t.label, t.driver, t.rate, list(t.channels)] for t in trips]
     for trip in trips:
-        digest.update(repr((trip.label, trip.driver, trip.rate, list(trip.channels))).encode())
-        for values in (trip.sample_labels, *trip.channels.values()):
-            if values is not None:  # a checksum is many times quicker than SHA-256
-                digest.update(zlib.crc32(np.ascontiguousarray(values).data).to_bytes(4, "big"))
-                digest.update(values[:: len(values) // 16 + 1].tobytes())
-    return digest.digest()
+        arrays = (
+            each for each in (trip.sample_labels, *trip.channels.values()) if each is not None
+        )
+        parts.append([zlib.crc32(np.ascontiguousarray(each).data) for each in arrays])
+    return digest(parts)
 
 
 def _without(results: list[Found | Skipped], test: Paths) -> list[Found | Skipped]:
-    held_out = {path.resolve() for path in find_recordings(test)}
+    held_out = {path.resolve() for path in search_paths(test)[0]}
     kept = [
         Skipped(str(each.entry), "test data, which is never trained on")
         if isinstance(each, Found) and held_out and each.entry.resolve() in held_out
@@ -165,15 +159,6 @@ def _without(results: list[Found | Skipped], test: Paths) -> list[Found | Skippe
             "give --test other recordings"
         )
     return kept
-
-
-def _counted(
-    results: list[Found | Skipped], progress: Progress | None
-) -> Iterator[Found | Skipped]:
-    for done, result in enumerate(results, 1):
-        yield result
-        if progress:
-            progress(done, len(results))
 
 
 def _is_frame(data: Any) -> bool:
@@ -202,7 +187,7 @@ def _search_all(paths: Paths) -> list[Found | Skipped]:
     return list(everything.values())
 
 
-def _search_some(root: Entry) -> list[Found | Skipped]:
+def _search_some(root: AnyPath) -> list[Found | Skipped]:
     results = list(search(root))
     skipped = [each for each in results if isinstance(each, Skipped)]
     if len(skipped) < len(results):
@@ -214,10 +199,15 @@ def _search_some(root: Entry) -> list[Found | Skipped]:
 
 
 def _read_all(
-    results: Iterable[Found | Skipped], options: ReadOptions, go_on: bool
+    results: Sequence[Found | Skipped],
+    options: ReadOptions,
+    go_on: bool,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[_Read | Skipped]:
     """With ``go_on``, or where a file may well be no recording, a failure is not raised."""
-    for each in results:
+    for done, each in enumerate(results):
+        if progress:
+            progress(done, len(results))
         if isinstance(each, Skipped):
             yield each
             continue
@@ -232,3 +222,5 @@ def _read_all(
             if each.certain and not go_on:
                 raise
             yield Skipped(str(each.entry), str(error).removeprefix(f"{each.entry}: "), True)
+    if progress:
+        progress(len(results), len(results))

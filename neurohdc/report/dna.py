@@ -8,17 +8,10 @@ from sklearn.manifold import TSNE
 from sklearn.metrics import roc_curve
 
 from ..dna.detectors.detection import DETECTORS, RULES, margins
-from ..dna.detectors.likeness import unit
+from ..dna.detectors.likeness import unit_rows
 from ..evaluation.dna.identify import IdentifyEvaluation
-from ..evaluation.dna.passenger import PUBLISHED, PassengerEvaluation, Trial
-from .dna_tables import (
-    DRIVER_HEADER,
-    PASSENGER_HEADER,
-    driver_rows,
-    headline,
-    passenger_rows,
-    remarks,
-)
+from ..evaluation.dna.passenger import PUBLISHED, PassengerEvaluation, ProfileTrial
+from .dna_tables import headline, remarks, score_table
 from .figures import class_colours, plain
 from .page import Page
 
@@ -41,7 +34,7 @@ def dna_report(evaluation: PassengerEvaluation | IdentifyEvaluation) -> Page:
     )
     if not isinstance(evaluation, PassengerEvaluation):
         page.heading("Scores")
-        page.table(DRIVER_HEADER, driver_rows(summary))
+        page.table(score_table(summary))
         return page
 
     page.heading("Scores and thresholds")
@@ -58,8 +51,7 @@ def dna_report(evaluation: PassengerEvaluation | IdentifyEvaluation) -> Page:
     )
     page.heading("All rules")
     page.table(
-        PASSENGER_HEADER,
-        passenger_rows(summary),
+        score_table(summary),
         "Means over users. A passenger trip is a trip by another unseen driver. For the rule "
         "either, Sentiance reports precision {precision}, recall {recall} and accuracy {accuracy} "
         "on private data.".format(**PUBLISHED),
@@ -74,7 +66,7 @@ def map_figure(dna: Sequence[np.ndarray], drivers: np.ndarray, by_role: bool = F
     rows = np.flatnonzero(np.isin(driver, names))
     rows = rows[:: len(rows) // _SEGMENTS_ON_MAP + 1]
     tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=400, random_state=0)
-    points, driver = tsne.fit_transform(unit(np.concatenate(dna)[rows])), driver[rows]
+    points, driver = tsne.fit_transform(unit_rows(np.concatenate(dna)[rows])), driver[rows]
 
     by_driver = zip(names, class_colours(names), strict=True)
     groups = {"by driver": [(name, driver == name, colour) for name, colour in by_driver]}
@@ -95,7 +87,7 @@ def map_figure(dna: Sequence[np.ndarray], drivers: np.ndarray, by_role: bool = F
     return figure
 
 
-def histogram_figure(trials: Sequence[Trial]) -> Figure:
+def histogram_figure(trials: Sequence[ProfileTrial]) -> Figure:
     """For each detector, the scores of own and of passenger trips, and the thresholds."""
     own, others = (np.concatenate([getattr(t, key) for t in trials]) for key in ("own", "others"))
     thresholds = np.array([trial.thresholds for trial in trials])
@@ -117,7 +109,7 @@ def histogram_figure(trials: Sequence[Trial]) -> Figure:
     return figure
 
 
-def roc_figure(histories: dict[str, list[Trial]]) -> Figure:
+def roc_figure(histories: dict[str, list[ProfileTrial]]) -> Figure:
     """One panel for each kind of history, and one curve for each rule."""
     figure = Figure(figsize=(9.5, 3.9), layout="constrained")
     panels = figure.subplots(1, len(histories), sharey=True, squeeze=False)[0]
