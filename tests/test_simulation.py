@@ -4,6 +4,7 @@ from support.graphs import every_probe, random_input, random_network
 
 from neurohdc import Simulation, simulate
 from neurohdc.errors import GraphError
+from neurohdc.graph import Direct, Graph, LifLayer, Synapses
 
 GRAPH = random_network(1, "loihi2")
 RASTER = random_input(GRAPH, 1, (90,)).to_raster()
@@ -55,3 +56,23 @@ def test_a_snapshot_of_another_graph_changes_nothing():
     with pytest.raises(GraphError, match="not one of this graph"):
         simulation.restore(Simulation(random_network(2, "loihi2")).snapshot())
     np.testing.assert_array_equal(simulation.step(RASTER[1]), RUN.output[1])
+
+
+def test_a_plot_has_each_spike_and_trace_of_its_case():
+    run = simulate(GRAPH, RASTER.reshape(3, 30, -1), record=PROBES)
+    titles = [panel.get_title("left") for panel in run.plot().axes]
+    assert len(titles) == len(run.recorded)
+    layer = LifLayer("$one^$", Synapses.from_dense([[50]]), 250, voltage_decay=0)
+    cases = np.array([np.zeros((7, 1)), np.ones((7, 1))])
+    run = simulate(Graph("loihi2", [layer]), cases, record=["$one^$.voltage"])
+    raster, trace = run.plot(case=1).axes
+    assert raster.lines[0].get_xdata().tolist() == [2, 5]
+    assert trace.lines[0].get_ydata().tolist() == run["$one^$.voltage"][1, :, 0].tolist()
+
+
+def test_a_plot_of_many_neurons_and_steps_keeps_them_in_their_place(tmp_path):
+    rows = np.zeros((2000, 1000), bool)
+    rows[1000:, 500:] = True
+    run = simulate(Graph("loihi2", [LifLayer("a", Direct(1000), 0)]), rows)
+    cells = run.plot(tmp_path / "a.png").axes[0].images[0].get_array()
+    np.testing.assert_array_equal(cells, np.kron([[0, 0], [0, 1]], np.ones((80, 400))))

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -9,9 +8,6 @@ from ..options.backend import chip_options
 from ..options.network import Network, network_option
 from ..options.paths import OUTPUT
 from ..output import json_option, print_json, print_rich
-
-if TYPE_CHECKING:
-    from ...graph import Fit
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -39,24 +35,9 @@ def command(network: Network, target: str | None, out: Path | None, as_json: boo
     if as_json:
         print_json(fit.to_json() | {"notes": network.notes})
     else:
-        _print(fit)
+        from ...report.cores import core_table, fit_text
+
+        print_rich(core_table(fit))
+        click.echo(fit_text(fit))
     if not fit.fits:
         raise click.exceptions.Exit(1)
-
-
-def _print(fit: Fit) -> None:
-    from ...report.cores import core_table
-
-    print_rich(core_table(fit))
-    click.echo("Every weight, threshold, bias and decay is within the chip's bit widths.")
-    if not fit.overflows:
-        click.echo("No input can overflow a register.")
-    lists = {
-        "The worst input, every source of one sign firing at every step, overflows:": fit.overflows,
-        "Not published by Intel, and so not checked:": fit.chip.unpublished,
-        "Breaches:": fit.breaches,
-    }
-    for heading, items in lists.items():
-        if items:
-            click.echo("\n  - ".join([heading, *map(str, items)]))
-    click.echo(f"It {'fits' if fit.fits else 'does not fit'} one {fit.chip.name} chip.")

@@ -51,14 +51,16 @@ def command(
     graph, licence = imported.graph, terms_of(imported.graph) or None
     with progress_bar("Computing the expected spikes") as progress:
         fit = deploy(graph, spikes, out, seconds, network.path.name, hardware, progress)
-    loads = len(spikes.episodes) - 1
+    loads = fit.loads
     if as_json:
-        sizes = {"steps": spikes.steps, "data_seconds": seconds, "chip_loads": loads}
+        sizes = {"steps": spikes.steps, "data_seconds": seconds}
         result = {"out": str(out), "python": PYTHON[graph.target], **sizes, **fit.to_json()}
         print_json(result | {"licence": licence, "notes": network.notes} | data.facts())
         return
     if licence:
         click.echo(licence)
+    if fit.why_not_packed:
+        click.echo(fit.why_not_packed)
     for overflow in fit.overflows:
         click.echo(f"The worst input would overflow {overflow}.")
     click.echo(

@@ -38,7 +38,14 @@ def command(
     else:
         print_table(
             ["layer", "spikes", "mismatches"],
-            ([layer.name, f"{layer.spikes:,}", f"{layer.mismatches:,}"] for layer in result.layers),
+            (
+                [
+                    x.name,
+                    f"{x.spikes:,}" if x.variable == "spikes" else f"its {x.variable}",
+                    f"{x.mismatches:,}",
+                ]
+                for x in result.layers
+            ),
         )
         verdict = "differs from" if result.mismatches else "matches"
         click.echo(
