@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..graph import Graph
 from ..network.network import SpikingNetwork
+from ..state import from_state
 from ..storage import State, load_state
 from .hdf5 import SIGNATURE, read_hdf5
 
@@ -71,7 +72,7 @@ def stored_network(file: File) -> SpikingNetwork | Graph:
         if "bank" in fitted:
             from ..compiler.resonators import ResonatorBank
 
-            return ResonatorBank.from_state(fitted["bank"]).graph
+            return from_state(ResonatorBank, fitted["bank"]).graph
         return str(state.get("kind") or state["type"])
 
     found = load_state(file.path, file.format, STORED_VERSIONS[file.format], build)

@@ -60,7 +60,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(here):
         assert message in refusal("simulate", "graph", "--out", "out.npz", *arguments.split())
     assert not (here / "out.npz").exists()
     assert "belongs to the input" in refusal(
-        *["simulate", "graph", "--input", "in.npy", "--out", "in.npy"]
+        "simulate", "graph", "--input", "in.npy", "--out", "in.npy"
     )
     (here / "trip.csv").write_text("time,x\n0,1\n")
     assert "only input spikes" in refusal(*["deploy", "trip.csv", "--model", "graph", "--out", "f"])
