@@ -11,9 +11,6 @@ from ..graph.fit import setting_breaches
 from ..graph.packing import Packing, packings
 from .verify import compare
 
-Keep = Callable[[Probe, int, np.ndarray], None]
-"""Given a probe, a row, and some rows of its raster from there on."""
-
 _MOST_IDLE_STEPS = 1024
 """For each episode, on average. A load takes about 15 s, and a step with input about 1 ms."""
 _TRIAL_EPISODES = 8
@@ -46,7 +43,9 @@ def find_packing(graph: Graph, spikes: Spikes, probes: Sequence[Probe]) -> Packi
     return _unpacked(why_not)
 
 
-def unpacking(packing: Packing, spikes: Spikes, keep: Keep) -> Keep:
+def unpacking(
+    packing: Packing, spikes: Spikes, keep: Callable[[Probe, int, np.ndarray], None]
+) -> Callable[[Probe, int, np.ndarray], None]:
     """Takes the rows of the packed run, and gives ``keep`` those of ``spikes``."""
     rows = packing.rows(spikes)
 

@@ -21,6 +21,7 @@ BASES = 256
 # Loihi 1 keeps each axon's synapses in blocks with a header, each padded to whole words.
 _SYNAPSES_PER_BLOCK = 64
 _HEADER_BITS = 10
+_MOST_CONV_SETTING = 127  # Lava's Conv holds the groups and the kernel's size in 8 bits
 
 
 def is_dense(synapses: Connection) -> bool:
@@ -34,8 +35,10 @@ def is_dense(synapses: Connection) -> bool:
 
 def keeps_kernel(connection: Connection, target: str) -> bool:
     """Whether a core holds the kernel itself, zeros included, and no list of synapses."""
-    is_kernel = isinstance(connection, Convolution) and not np.any(connection.delays)
-    return is_kernel and target == "loihi2"
+    if target != "loihi2" or not isinstance(connection, Convolution) or np.any(connection.delays):
+        return False
+    extents = connection.channels_last(connection.kernel).shape[1:3]
+    return max(connection.groups, *extents) <= _MOST_CONV_SETTING
 
 
 def whole_fan_out(convolution: Convolution) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Iterator
+from typing import Iterator, Sequence
 
 import numpy as np
 
@@ -19,25 +19,23 @@ _MOST_STEPS_OF_A_LOAD = 2**15
 class Packing:
     """Episodes start ``interval`` steps apart, a power of two, with silence between them.
 
-    All layers are reset as an episode's input starts or, if ``staggered``, each as that reaches it.
-    A layer that has a reset of its own keeps that. Spikes under way outlive a reset, and a bias
+    Each layer is reset its entry of ``offsets`` steps after an episode's input starts, by default
+    at once, unless it has a reset of its own. Spikes under way outlive a reset, and a bias
     acts ahead of the input, so the rows may differ from those of fresh loads: compare them first.
 
     An ``interval`` of 0 packs nothing, for the reason ``why_not``.
     """
 
     interval: int = 0
-    staggered: bool = False
+    offsets: Sequence[int] = ()
     why_not: str = ""
 
     def graph(self, graph: Graph) -> Graph:
-        def reset(layer: LifLayer, lag: int) -> LifLayer:
-            offset = lag % self.interval if self.staggered else 0
-            return replace(layer, reset_interval=self.interval, reset_offset=offset)
-
         layers = [
-            reset(layer, lag) if isinstance(layer, LifLayer) and not layer.reset_interval else layer
-            for layer, lag in zip(graph.layers, graph.lags)
+            replace(layer, reset_interval=self.interval, reset_offset=offset % self.interval)
+            if isinstance(layer, LifLayer) and not layer.reset_interval
+            else layer
+            for layer, offset in zip(graph.layers, self.offsets or [0] * len(graph.layers))
         ]
         return replace(graph, layers=layers)
 
@@ -73,5 +71,21 @@ def packings(graph: Graph, spikes: Spikes) -> Iterator[Packing]:
     under_way = sum(int(max(each, default=0)) + 1 for each in delays)
     interval = 1 << (longest - 1).bit_length()
     while interval < 4 * (longest + under_way):
-        yield from (Packing(interval), Packing(interval, staggered=True))
+        # All at once; each layer as the input reaches it; or early, in the silence before.
+        yield from (Packing(interval, each) for each in ((), graph.lags, _early_offsets(graph)))
         interval *= 2
+
+
+def _early_offsets(graph: Graph) -> tuple[int, ...]:
+    """Each layer is reset so early that its last spikes arrive before later layers are reset.
+
+    That silences even neurons that would fire on for long. A bias would charge a neuron meanwhile,
+    so a layer with one is reset as the input starts.
+    """
+    offsets = [0] * len(graph.layers)
+    for source, target, _, connection in reversed(graph.edges):
+        sender, receiver = graph.index(source), graph.index(target)
+        if sender < receiver and isinstance(source, LifLayer) and not source.bias.any():
+            way = connection.latency + int(np.max(connection.delays))
+            offsets[sender] = min(offsets[sender], offsets[receiver] - way)
+    return tuple(offsets)

@@ -9,6 +9,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from ..backends.lava.chip import chip_obstacles
 from ..graph import Core, Fit
 
 if TYPE_CHECKING:
@@ -37,10 +38,12 @@ def fit_text(fit: Fit) -> str:
     if fit.graded_input:
         names = ", ".join(map(repr, fit.graded_input))
         lines.append(f"Overflow depends on the size of graded spikes, and is unchecked in {names}.")
+    obstacles = list(chip_obstacles(fit.graph)) if fit.graph.target == "loihi2" else []
     lists = {
         "nengo-loihi has no synaptic delays. Lowering them costs:": _delay_lines(fit),
         "The worst input, every source of one sign firing at every step, overflows:": fit.overflows,
         "Not published by Intel, and so not checked:": fit.chip.unpublished,
+        "Lava simulates these, but they must change before it can run on a chip:": obstacles,
         "Breaches:": fit.breaches,
     }
     lines += ["\n  - ".join([title, *map(str, items)]) for title, items in lists.items() if items]

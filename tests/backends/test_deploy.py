@@ -27,7 +27,8 @@ from neurohdc.backends.deploy.folder import Deployment
 from neurohdc.backends.measurement import Measurement, graph_digest, read_measurement
 from neurohdc.backends.verify import unpacked
 from neurohdc.errors import GraphError, InputError
-from neurohdc.graph import Graph, LifLayer, Synapses
+from neurohdc.graph import Direct, Graph, LifLayer, Synapses
+from neurohdc.report.cores import fit_text
 
 HOSTILE = """a b; touch pwned '$(touch pwned)' "`touch pwned`" $HOME * {x}"""
 
@@ -110,6 +111,13 @@ def test_a_graph_that_does_not_fit_writes_nothing(tmp_path):
     with pytest.raises(GraphError, match="does not fit one Loihi 1 chip"):
         deploy(Graph("loihi1", [layer]), random_spikes(0, sources=4097), tmp_path / "out", 1.0)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_it_says_when_only_the_simulator_will_run_a_folder(tmp_path, caplog):
+    graph = Graph("loihi2", [LifLayer("frame", Direct(24), 1)])
+    assert "must change before" in fit_text(deploy(graph, random_spikes(0), tmp_path, 1.0))
+    assert "to 'frame'" in caplog.text
+    assert "only with --simulate" in caplog.text
 
 
 def test_only_an_earlier_deployment_is_replaced_and_its_results_stay(tmp_path):

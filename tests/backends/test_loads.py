@@ -35,9 +35,15 @@ def loads(events):
     return sum(event["event"] == "load" for event in events())
 
 
-@pytest.mark.parametrize(("delay", "packing"), [(0, Packing(16, True)), (20, Packing(64))])
-def test_the_interval_lets_spikes_under_way_arrive(delay, packing):
-    graph = with_memory(delay=delay)
+@pytest.mark.parametrize(
+    ("graph", "packing"),
+    [
+        (with_memory(), Packing(16, (1, 2))),
+        (with_memory(delay=20), Packing(64)),
+        (with_memory(delay=3, current_decay=5), Packing(32, (-4, 0))),  # it never falls silent
+    ],
+)
+def test_the_resets_let_no_spike_reach_the_next_case(graph, packing):
     assert find_packing(graph, CASES, graph.probes()) == packing
     packed = reference_rasters(packing.graph(graph), packing.spikes(CASES))
     for got, wanted in zip(packed, reference_rasters(graph, CASES), strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shlex
 import shutil
 import tempfile
@@ -12,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from ... import __version__
-from ...errors import InputError
+from ...errors import GraphError, InputError
 from ...graph import CHIPS, Fit, Graph, Spikes, check_fit
 from ...graph.spikes import as_spikes
 from ...storage import MAX_STORED_BYTES
 from .. import get_backend
 from ..hardware import Hardware
 from ..interface import Progress, no_progress
+from ..lava.chip import check_for_chip
 from ..loads import find_packing
 from ..terms import terms_of
 from ..verify import packed
@@ -53,6 +55,7 @@ _RUNTIME_FILES = (
     "errors.py", "storage.py", "graph/**/*.py", "backends/[!_]*.py", "backends/deploy/[!_]*.py",
     "backends/lava/*.py", "backends/nengo_loihi/*.py", "backends/vendor/*.py",
 )  # fmt: skip
+_LOG = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 2**15
 _LICENCE_FILE = "MODEL-LICENCE.txt"
 
@@ -139,6 +142,10 @@ def deploy(
     spikes = as_spikes(spikes, graph)
     if spikes.steps == 0:
         raise InputError("there is no input to deploy")
+    try:
+        check_for_chip(graph, spikes)
+    except GraphError as error:
+        _LOG.warning("%s. The folder will run only with --simulate.", error)
     try:
         if any(folder.glob("[!.]*")) and not (folder / RUNTIME).is_dir():
             raise InputError(f"{folder}: is neither empty nor an earlier deployment")
