@@ -209,5 +209,5 @@ def _moved(synapses: Synapses, places: np.ndarray, size: int) -> Synapses:
     """The synapses, with target i at ``places[i]`` among ``size`` targets."""
     lists = synapses.sources, places[synapses.targets], synapses.weights
     rest = synapses.exponent, synapses.delays
-    sender = {"source": synapses.source, "binary": synapses.binary}
-    return Synapses.from_lists((synapses.n_sources, size), *lists, *rest, **sender)
+    shape, source, binary = (synapses.n_sources, size), synapses.source, synapses.binary
+    return Synapses.from_lists(shape, *lists, *rest, source=source, binary=binary)

@@ -70,7 +70,8 @@ def opened(start: Any) -> Iterator[Network]:
 
     That wiring is undone afterwards, or the compiler would add it a second time.
     """
-    network, roots, seen = Network(), [start], set()
+    network, roots = Network(), [start]
+    seen: set[Any] = set()
     with ExitStack() as undo:
         while new := sorted(_connected(roots) - seen, key=lambda process: process.id):
             seen.update(new)
@@ -147,7 +148,7 @@ def _open(process: Any, network: Network, undo: ExitStack) -> list[Any]:
     return list(children.values())
 
 
-def _models(kind: type) -> list[type]:
+def _models(kind: type) -> list[Any]:
     """The models of a type of process, newest first.
 
     Lava's own search would run every script in the folder that defines the process.

@@ -184,9 +184,9 @@ def _convolution(read: Parameters) -> list[Any]:
     parts = [_halved(kernel, 0)]
     if not _fits(parts[0][0]):  # the simulator, unlike the chip, has a ninth bit for the sign
         parts = [_halved(part(kernel, 0), 0) for part in (np.maximum, np.minimum)]
-    geometry = [read.array(name) for name in ("stride", "padding", "dilation")]
-    shape, groups = read.process.s_in.shape, read.one("groups")
-    return [Convolution(part, shape, *geometry, groups, exponent) for part, exponent in parts]
+    geometry: dict[str, Any] = {x: read.array(x) for x in ("stride", "padding", "dilation")}
+    geometry |= {"input_shape": read.process.s_in.shape, "groups": read.one("groups")}
+    return [Convolution(part, exponent=exponent, **geometry) for part, exponent in parts]
 
 
 CONNECTIONS: dict[str | None, Callable[[Parameters], list[Any]]] = {
