@@ -14,7 +14,6 @@ from support.estimators import X, fitted, tiny, y
 from neurohdc import DnaModel, Recipe, Stream, StyleModel, export, pretrained
 from neurohdc.backends.terms import terms_of
 from neurohdc.errors import InputError
-from neurohdc.estimators.nengo_dl import training as nengo_dl_training
 from neurohdc.models.resampled_stream import ResampledStream
 from neurohdc.models.trip_model import TripModel
 from neurohdc.network import tensorflow_import
@@ -82,8 +81,7 @@ def test_too_new_a_tensorflow_gets_one_message(kind, version, trips_folder, tmp_
     quiet = SimpleNamespace(setLevel=lambda level: None)
     newer = SimpleNamespace(__version__=version, get_logger=lambda: quiet)
     monkeypatch.setitem(sys.modules, "tensorflow", newer)
-    for module in (tensorflow_import, nengo_dl_training):
-        monkeypatch.setattr(module, "require", lambda *_: None)
+    monkeypatch.setattr(tensorflow_import, "require", lambda *_: None)
     imports = tensorflow_import.import_tensorflow, tensorflow_import.import_nengo_dl
     try:
         for cached in imports:
