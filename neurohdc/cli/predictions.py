@@ -1,22 +1,19 @@
 """Printing the results of `predict`, which arrive one trip at a time."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import sys
 from collections import Counter
 from string import ascii_uppercase, digits
 from tempfile import SpooledTemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ..models.predict import Failure, TripResult
 from ..report.formats import clock, percent
+from ..report.trip_tables import remarks, stretches
 from .output import print_table
-
-if TYPE_CHECKING:
-    from ..models.predict import Failure, TripResult
 
 _JSON_IN_MEMORY = 2**23
 _STRIP_LENGTH = 20  # fits beside a long name in 80 columns
@@ -75,8 +72,6 @@ class TextPrinter:
         self._reused = 0
 
     def add(self, result: TripResult) -> None:
-        from ..report.trip_tables import remarks
-
         if len(self._rows) < _MOST_ROWS:
             cells = clock(result.seconds), result.label, percent(result.confidence)
             self._rows.append([result.trip, *cells, result.reason or _strip(result)])
@@ -111,8 +106,6 @@ class TextPrinter:
 
 
 def _print_trip(result: TripResult) -> None:
-    from ..report.trip_tables import stretches
-
     why = result.reason or f"confidence {percent(result.confidence)}"
     click.echo(f"{result.trip} ({clock(result.seconds)}): {result.label} ({why})")
     if parts := stretches(result):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...errors import MissingExtraError
 from ..options.common import seed_option
 from ..options.paths import OutputFolder
 from ..output import json_option, print_json, print_table, progress_bar
@@ -27,7 +28,6 @@ _DEMO_FLEET = {"drivers": 24, "trips": 8, "minutes": 8}
 def command(out: Path, seed: int, as_json: bool) -> None:
     """Train, compile, run on every backend and draw, on synthetic driving."""
     from ...data.synthetic import synthetic_trips
-    from ...errors import MissingExtraError
     from ...evaluation.scoring import evaluate
     from ...models.recipe import Recipe
 
@@ -74,7 +74,6 @@ def demo_dna(out: Path, seed: int) -> dict[str, Any]:
 def _describe(evaluation: Evaluation) -> dict[str, Any]:
     """A model's scores, and how each vendor's simulator compares with ours on it."""
     from ...backends import get_backend
-    from ...errors import MissingExtraError
     from ...evaluation.verification import verify
 
     fold = evaluation.folds[0]

@@ -13,7 +13,6 @@ from ..options.data import Data, data_options
 from ..options.jobs import jobs_options, refuse_shared_chip
 from ..options.paths import OUTPUT, OutputFolder
 from ..output import json_option, progress_bar
-from ..predictions import JsonPrinter, TextPrinter
 from ..terminal import one_line
 
 if TYPE_CHECKING:
@@ -59,6 +58,7 @@ def command(
     from ...models.predict import Failure
     from ...models.pretrained import pretrained
     from ...report.trip_tables import trips_csv, windows_csv
+    from ..predictions import JsonPrinter, TextPrinter
 
     refuse_shared_chip(backend, workers)
     if out and out.suffix.lower() in (".csv", ".html"):
