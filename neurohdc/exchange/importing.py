@@ -104,7 +104,7 @@ def import_network(
     try:
         imported = importer.load(source, target, **options)
         if target not in (None, imported.graph.target):
-            imported = replace(imported, graph=replace(imported.graph, target=target))  # type: ignore[arg-type]
+            imported = replace(imported, graph=replace(imported.graph, target=target))
     except (GraphError, InputError) as error:
         if str(error).startswith(label):
             raise

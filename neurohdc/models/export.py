@@ -67,4 +67,4 @@ def _loaded(path: Any) -> Any:
         return TripModel.load(path, spiking=True)
     from ..estimators.base import WindowEstimator
 
-    return WindowEstimator.load(path)  # type: ignore[type-abstract]
+    return WindowEstimator.load(path)

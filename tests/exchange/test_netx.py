@@ -209,6 +209,15 @@ def test_our_exports_come_back_with_their_rows_names_and_terms(make, tmp_path):
         np.testing.assert_array_equal(theirs[name], ours[name])
 
 
+def test_an_export_keeps_its_lags_under_other_options(tmp_path):
+    export(
+        Graph("loihi2", [LifLayer("a", ONES, 9), LifLayer("b", ONES, 9)]), tmp_path / "a", "netx"
+    )
+    graph = import_graph(tmp_path / "a", reset_interval=4)
+    assert (graph.lags, graph.nodes["b"].reset_interval) == ((1, 2), 4)
+    assert import_graph(tmp_path / "a", skip_layers=1).lags == (0,)
+
+
 def test_options_choose_the_layers_and_the_order_of_axes():
     file, rows = tree(*awkward_layers()), np.random.default_rng(0).random((30, 7, 6, 2)) < 0.3
     _, whole = every_layer(from_netx(file), rows)

@@ -1,6 +1,5 @@
 """Any network as an argument, the options of its import, and its input."""
 
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -90,9 +89,7 @@ class Network:
         """
         import numpy as np
 
-        from ...series.windows import as_windows
-
-        first, rate = data.paths[0], 1.0
+        first = data.paths[0]
         arrays = read_arrays(first) if _holds_arrays(first) else None
         if arrays is not None and (len(data.paths) > 1 or data.options):
             raise InputError(f"{first}: an array is read alone, without the options of tables")
@@ -111,27 +108,25 @@ class Network:
                 f"{first}: is no .npy file, and {self.path.name} takes only input spikes, shaped "
                 f"(steps, {', '.join(map(str, graph.inputs[0].shape if graph.inputs else [0]))})"
             )
-        if is_model:
-            framing = self.source.framing
-            windows, rate = framing.cut(data.read()).windows, framing.rate
-        else:
+        if not is_model:
             trips = data.read(keep_repeats=True) if arrays is None else []
-            cases = [np.array(list(trip.channels.values())) for trip in trips] or arrays
+            cases: Any = [np.array(list(trip.channels.values())) for trip in trips] or arrays
             with blaming(first):
-                windows = as_windows(cases, network.code.n_channels, network.origin)
-        windows = windows[:most].trimmed()
+                spikes, _ = network.encode(cases[:most])
+            return imported, spikes, float(sum(case.shape[1] for case in cases[:most]))
+        framing = self.source.framing
+        windows = framing.cut(data.read()).windows[:most].trimmed()
         spikes, spans = network.encode(windows)
         if most:
-            return imported, spikes.cut(0, spans.max()), int(windows.spans.max()) / rate
-        return imported, spikes, len(windows.samples) / rate
+            return imported, spikes.cut(0, spans.max()), int(windows.spans.max()) / framing.rate
+        return imported, spikes, len(windows.samples) / framing.rate
 
 
 def _are_cases(arrays: Any, imported: "Imported") -> bool:
     """Whether it is shaped (cases, channels, time) for an estimator, and is not its spikes."""
     if imported.network is None or getattr(arrays, "ndim", 0) != 3:
         return False
-    are_spikes = arrays.shape[2] == imported.graph.n_inputs and (arrays == (arrays != 0)).all()
-    return arrays.shape[1] == imported.network.code.n_channels and not are_spikes
+    return arrays.shape[2] != imported.graph.n_inputs or not (arrays == (arrays != 0)).all()
 
 
 @contextmanager
@@ -148,9 +143,7 @@ def _holds_arrays(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(len(_NPY))
-    if start.startswith(_ZIP) and zipfile.is_zipfile(path) and path.suffix.lower() == ".npz":
-        return True
-    return start == _NPY or path.suffix.lower() == ".npy"
+    return start == _NPY or path.suffix.lower() in (".npy", ".npz")
 
 
 def read_arrays(path: Path) -> Any:

@@ -88,7 +88,7 @@ def convolution(
         )
     if len(image) != 3 or min(image) < 1 or prod(image) > MAX_NEURONS:
         raise GraphError(f"it needs an image of 3 axes, but gets one shaped {image}")
-    order = slice(None, None, 1 if channels_first else -1)
+    order: slice = slice(None, None, 1 if channels_first else -1)
     kernel = entries.integers("weight")
     if kernel.ndim < 4 or prod(kernel.shape[4:]) != 1:
         raise GraphError(f"its weights are shaped {kernel.shape}, but a kernel has 4 axes")

@@ -34,6 +34,7 @@ GRAPH_KEY = "graph"
 
 _NO_NEURON = {"type": "CUBA", "iDecay": 0, "vDecay": MAX_DECAY + 1, "vThMant": MAX_THRESHOLD + 1}
 _IGNORED = {"refDelay": 1, "gradedSpike": 0, "wgtExp": 0, "weight_exp": 0, "messageBits": 0}
+_ARRANGING = ("num_layers", "skip_layers", "channels_first")
 _TYPES = ("input", "dense", "dense_rec", "conv", "pool", "flatten")
 
 
@@ -71,9 +72,11 @@ def from_netx(tree: Tree, **options: Any) -> Graph:
     try:
         settings = NetxOptions(**{**(own or {}).get("options", {}), **options})
         graph = _Reader(settings).graph(tree.get("layer"))
-        if own and settings == NetxOptions(**own["options"]):
-            graph = _restored(graph, own)
-        elif own == {} and not options:  # written before the graph had lags of its own
+        as_written = NetxOptions(**own["options"]) if own else NetxOptions()
+        is_whole = all(getattr(settings, x) == getattr(as_written, x) for x in _ARRANGING)
+        if own and is_whole:
+            graph = _restored(graph, own, () if settings == as_written else graph.notes)
+        elif own is not None and is_whole:  # written before exports held their lags
             graph = replace(graph, lags=None)
     except (LookupError, TypeError, AttributeError) as error:
         if not own:
@@ -93,7 +96,7 @@ def _own_description(tree: Tree) -> dict[str, Any] | None:
         raise GraphError(f"its {HOST_KEY!r} entry is damaged ({error})") from error
 
 
-def _restored(graph: Graph, own: dict[str, Any]) -> Graph:
+def _restored(graph: Graph, own: dict[str, Any], notes: Any) -> Graph:
     """With the names, shapes, lags and outputs that it had before we exported it."""
     if len(own["layers"]) != len(graph.layers):
         raise IndexError("it describes other layers")
@@ -104,7 +107,7 @@ def _restored(graph: Graph, own: dict[str, Any]) -> Graph:
         kind = type(layer)
         if isinstance(layer, LifLayer):
             kind = SumLayer if said["output"] == SumLayer.output else LifLayer
-            settings["threshold"] = layer.threshold
+            settings["threshold"] = layer.threshold  # a SumLayer's is not among its vars
             if kind is SumLayer:
                 del settings["threshold"]
         synapses = [
@@ -113,7 +116,7 @@ def _restored(graph: Graph, own: dict[str, Any]) -> Graph:
         ]
         layers.append(kind(synapses=synapses[0] if len(synapses) == 1 else synapses, **settings))  # type: ignore[call-arg]
     inputs = [replace(graph.inputs[0], name=own["input"]["name"], shape=own["input"]["shape"])]
-    return Graph(graph.target, layers, inputs, own["outputs"], own["lags"], own["notes"])
+    return Graph(graph.target, layers, inputs, own["outputs"], own["lags"], [*own["notes"], *notes])
 
 
 class _Reader:
@@ -265,7 +268,7 @@ class _Reader:
         settings: Any = {"state_exponent": STATE_EXPONENT, "shape": shape}
         settings["threshold"] = neuron.integer("vThMant") << exponent
         if is_input:
-            return DeltaLayer(*common, input_exponent=exponent, **settings)
+            return DeltaLayer(*common, **settings | {"input_exponent": exponent})
         if "activation" in neuron and (activation := neuron.text("activation")) != "relu":
             neuron.notes.append(f"lava-dl replaces its activation {activation!r} by relu")
-        return SigmaDeltaLayer(*common, bias=bias << exponent, **settings)
+        return SigmaDeltaLayer(*common, **settings | {"bias": bias << exponent})

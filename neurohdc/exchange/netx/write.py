@@ -180,7 +180,7 @@ class _Writer:
 
     def _connections(self, layer: Layer, index: int) -> list[Tree]:
         """The layer's group, after any that prepares its input."""
-        before = [*self.graph.inputs[:1], *self.graph.layers][index]
+        before: Any = self.graph.layers[index - 1] if index else next(iter(self.graph.inputs), None)
         edges = [edge for edge in self.graph.edges if edge.target is layer]
         forward = [edge for edge in edges if edge.source is not layer]
         if not forward or any(edge.source is not before for edge in forward):
@@ -200,7 +200,7 @@ class _Writer:
     def _convolution(self, first: Convolution, edges: list[Edge]) -> list[Tree]:
         def geometry(edge: Edge) -> Any:
             keys = ("input_shape", "stride", "padding", "dilation", "groups", "channels_first")
-            kernel = getattr(edge.connection, "kernel", None)
+            kernel = getattr(edge.connection, "kernel", ())
             return edge.source, np.shape(kernel), [getattr(edge.connection, k, 0) for k in keys]
 
         if any(geometry(edge) != geometry(edges[0]) for edge in edges):
