@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,7 @@ def fit_text(fit: Fit) -> str:
         names = ", ".join(map(repr, fit.graded_input))
         lines.append(f"Overflow depends on the size of graded spikes, and is unchecked in {names}.")
     obstacles = list(chip_obstacles(fit.graph)) if fit.graph.target == "loihi2" else []
-    lists = {
+    lists: dict[str, Sequence[object]] = {
         "nengo-loihi has no synaptic delays. Lowering them costs:": _delay_lines(fit),
         "The worst input, every source of one sign firing at every step, overflows:": fit.overflows,
         "Not published by Intel, and so not checked:": fit.chip.unpublished,
