@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that the command line starts without scikit-learn or numba.
 _HOMES = {
+    "DesignClassifier": "estimators.designs",
+    "DesignEncoder": "estimators.designs",
     "DnaModel": "dna.model",
     "DnaRecipe": "dna.recipe",
     "FHRREncoder": "estimators.fhrr_encoder",

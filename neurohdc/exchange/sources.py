@@ -73,6 +73,10 @@ def stored_network(file: File) -> SpikingNetwork | Graph:
             from ..compiler.resonators import ResonatorBank
 
             return from_state(ResonatorBank, fitted["bank"]).graph
+        if "codebook" in fitted and "design" in state["params"]:
+            from ..designs.network import DesignNetwork
+
+            return DesignNetwork.from_fitted(fitted)
         return str(state.get("kind") or state["type"])
 
     found = load_state(file.path, file.format, STORED_VERSIONS[file.format], build)

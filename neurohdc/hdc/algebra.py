@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 
+_SCORES_AT_ONCE = 2**24
+
 
 def _wrap(angles: np.ndarray) -> np.ndarray:
     return np.pi - (np.pi - angles) % (2 * np.pi)
@@ -70,18 +72,68 @@ def similarity(a: ArrayLike, b: ArrayLike) -> np.ndarray:
 
 
 class CleanupMemory:
-    """Finds the stored hypervector that a noisy one stands for."""
+    """Finds the stored hypervector that a noisy one stands for.
 
-    def __init__(self, items: Mapping[Hashable, ArrayLike]) -> None:
-        shapes = {np.shape(vector) for vector in items.values()}
-        if len(shapes) != 1 or len(shapes.pop()) != 1:
-            raise InputError("a clean-up memory needs one or more hypervectors of one dimension")
-        self._names = list(items)
-        self._vectors = np.array(list(items.values()))
+    >>> a, b = random_vectors(2, 256, seed=0)
+    >>> memory = CleanupMemory({"a": a})
+    >>> memory.add("b", b)
+    >>> memory.recall_many([b + 0.1, a])[0]
+    ['b', 'a']
+    """
+
+    def __init__(self, items: Mapping[Hashable, ArrayLike] | None = None) -> None:
+        self._rows: dict[Hashable, int] = {}
+        self._names: list[Hashable] = []
+        self._parts = np.empty((0, 0))  # cosines and sines, with room to grow
+        for name, vector in (items or {}).items():
+            self.add(name, vector)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self._rows
+
+    def add(self, name: Hashable, vector: ArrayLike) -> None:
+        """Store a hypervector, in place of any that had this name."""
+        parts = self._checked(vector, "one hypervector shaped (dim,)", axes=1)
+        row = self._rows.setdefault(name, len(self))
+        if row == len(self):
+            self._names.append(name)
+        if row == len(self._parts):
+            self._parts = np.resize(self._parts, (2 * row + 1, len(parts)))
+        self._parts[row] = parts
 
     def recall(self, query: ArrayLike) -> tuple[Hashable, float]:
         """The name of the item most similar to one hypervector, and that similarity."""
         if np.ndim(query) != 1:
-            raise InputError(f"expected one hypervector shaped (dim,), not {np.shape(query)}")
-        scores = similarity(self._vectors, query)
-        return self._names[scores.argmax()], float(scores.max())
+            raise InputError(
+                f"expected one hypervector shaped (dim,), not {np.shape(query)}; "
+                "recall_many takes several"
+            )
+        names, scores = self.recall_many(np.asarray(query)[None])
+        return names[0], float(scores[0])
+
+    def recall_many(self, queries: ArrayLike) -> tuple[list[Hashable], np.ndarray]:
+        """`recall` for hypervectors shaped (count, dim): the names, and the similarities."""
+        if not self._names:
+            raise InputError("the clean-up memory is empty; add a hypervector first")
+        parts = self._checked(queries, "hypervectors shaped (count, dim)", axes=2)
+        names, best = [], []
+        for block in np.array_split(parts, len(parts) * len(self) // _SCORES_AT_ONCE + 1):
+            scores = block @ self._parts[: len(self)].T
+            names += [self._names[row] for row in scores.argmax(axis=1)]
+            best.append(scores.max(axis=1))
+        return names, np.concatenate(best) / (parts.shape[1] // 2)
+
+    def _checked(self, vectors: ArrayLike, form: str, axes: int) -> np.ndarray:
+        angles = np.asarray(vectors)
+        if angles.ndim != axes or angles.shape[-1] == 0:
+            raise InputError(f"expected {form}, not {angles.shape}")
+        if angles.dtype.kind not in "biuf" or not np.isfinite(angles).all():
+            raise InputError("a hypervector must hold finite angles")
+        if self._names and angles.shape[-1] != (dim := self._parts.shape[1] // 2):
+            raise InputError(
+                f"expected hypervectors of one dimension: {dim}, not {angles.shape[-1]}"
+            )
+        return np.concatenate([np.cos(angles, dtype=float), np.sin(angles, dtype=float)], axis=-1)

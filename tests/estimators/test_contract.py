@@ -131,7 +131,7 @@ def test_a_large_offset_costs_nothing_and_a_random_state_is_saved_as_its_seed(na
     assert loaded.random_state == estimator.seed_ is not None
     assert_same(answer(loaded, cases), answer(estimator, cases))
     assert np.median(abs(answer(loaded, as_windows(cases)) - answer(estimator, cases))) < 1e-3
-    if hasattr(loaded, "network_"):
+    if hasattr(loaded, "network_") and is_classifier(loaded):
         assert_same(loaded.network_.run(cases)[0], estimator.decision_function(cases))
 
 

@@ -86,6 +86,8 @@ def as_cases(table):
 
 def on_tables(name):
     ours = tiny(name)
+    if ours.__sklearn_tags__().input_tags.two_d_array:
+        return ours
     label = f"{type(ours).__name__}OnTables"
     # pickle looks for a class in its module.
     kind = globals().setdefault(

@@ -46,3 +46,19 @@ def test_unequal_dimensions_are_refused():
         hdc.bind(np.zeros(8), np.zeros(1))
     with pytest.raises(InputError, match="one dimension"):
         hdc.CleanupMemory({"a": np.zeros(8), "b": np.zeros(9)})
+
+
+def test_clean_up_grows_replaces_and_recalls_a_batch_as_it_does_one():
+    vectors, memory = hdc.random_vectors(40, 256, 1), hdc.CleanupMemory()
+    with pytest.raises(InputError, match="empty"):
+        memory.recall(vectors[0])
+    for name, vector in [(7, vectors[0]), *enumerate(vectors)]:
+        memory.add(name, vector)
+    with pytest.raises(InputError, match="finite"):
+        memory.add("bad", vectors[0] * np.nan)
+    assert (len(memory), 7 in memory, "bad" in memory) == (40, True, False)
+    noisy = vectors + np.random.default_rng(0).normal(0, 1, vectors.shape)
+    names, scores = memory.recall_many(noisy)
+    assert names == list(range(40))
+    assert scores == pytest.approx(hdc.similarity(noisy, vectors))
+    assert memory.recall(noisy[3]) == (3, pytest.approx(scores[3]))

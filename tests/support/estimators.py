@@ -27,7 +27,10 @@ KINDS = HOST_KINDS | {
 ENCODERS = {
     "FHRREncoder": {"dim": 128, "scale": 0.5, "n_jobs": 1},
     "ResonatorEncoder": {"dim": 64, "scale": 0.5, "levels": 16},
+    "DesignEncoder": {"dim": 32},
 }
+OTHERS = ENCODERS | {"DesignClassifier": {"dim": 32}}
+"""Those that are no kind of model for trips."""
 PACKAGES = {
     "lstm": "tensorflow",
     "minirocket": "aeon",
@@ -37,7 +40,7 @@ PACKAGES = {
 }
 ALIKE = ("concat-ann", "concat-knn", "hdc-svm", "hdc-knn", "spect-ann", "spect-svm")
 """Each pairs a feature and a head that other kinds cover, so long tests leave it out."""
-NAMES = [*KINDS, *ENCODERS]
+NAMES = [*KINDS, *OTHERS]
 EVERY_ESTIMATOR = [
     pytest.param(name, marks=[pytest.mark.environments] * (name == "spiking-slayer"))
     for name in NAMES
@@ -58,8 +61,8 @@ def require_package(name):
 
 
 def tiny(name):
-    if name in ENCODERS:
-        return getattr(neurohdc, name)(**ENCODERS[name])
+    if name in OTHERS:
+        return getattr(neurohdc, name)(**OTHERS[name])
     return Recipe(name, params=KINDS[name]).estimator()
 
 
