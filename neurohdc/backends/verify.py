@@ -13,7 +13,7 @@ _BYTES_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LayerComparison:
     """How the ``variable`` of the layer ``name`` differs from what was expected.
 
     ``spikes`` are the expected ones, and 0 for a current or a voltage. A mismatch is one neuron in
@@ -53,7 +53,7 @@ def compare(
     expected: np.ndarray,
     recorded: np.ndarray,
     episodes: np.ndarray | None = None,
-) -> Comparison:
+) -> LayerComparison:
     """Both are rasters, or both `packed`. With ``episodes``, it also looks for a mere delay."""
     layer, spikes, wrong_in_row = graph.layers[probe.layer], 0, [np.zeros(0, int)]
     rows = _BYTES_AT_ONCE // layer.size + 1
@@ -64,10 +64,10 @@ def compare(
         wrong_in_row.append(wrong.sum(axis=1) if wrong.any() else np.zeros(len(wrong), int))
     wrong = np.concatenate(wrong_in_row)
     if not wrong.any():
-        return Comparison(layer.name, probe.variable, spikes, 0)
+        return LayerComparison(layer.name, probe.variable, spikes, 0)
     delay = None if episodes is None else _delay(expected, recorded, episodes[episodes > 0][0])
     first_row = int(wrong.nonzero()[0][0])
-    return Comparison(layer.name, probe.variable, spikes, int(wrong.sum()), first_row, delay)
+    return LayerComparison(layer.name, probe.variable, spikes, int(wrong.sum()), first_row, delay)
 
 
 def _delay(expected: np.ndarray, recorded: np.ndarray, steps: int) -> int | None:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..backends import Backend, Progress, get_backend, no_progress
-from ..backends.verify import Comparison, compare
+from ..backends.verify import LayerComparison, compare
 from ..graph import Graph, Probes
 from ..graph.spikes import as_spikes
 from ..storage import State
@@ -17,7 +17,7 @@ class Verification:
     backend: str
     target: str
     steps: int
-    layers: list[Comparison]
+    layers: list[LayerComparison]
     steps_per_second: float
     fast_steps_per_second: float
 

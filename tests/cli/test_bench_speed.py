@@ -24,7 +24,16 @@ def test_a_quick_run_measures_every_peer(tmp_path):
     missing = {row["peer"] for row in rows if row["theirs"] is None}
     if missing:
         pytest.skip(f"not installed: {', '.join(missing)}")
-    peers = {"lava", "nengo-loihi", "snnTorch", "torchhd", "minirocket", "hdc-snn", "import numpy"}
+    peers = {
+        "lava",
+        "nengo-loihi",
+        "brian2-loihi",
+        "snnTorch",
+        "torchhd",
+        "minirocket",
+        "hdc-snn",
+        "import numpy",
+    }
     assert peers <= {row["peer"] for row in rows}
     assert results["synthetic"]
     assert "figures mean nothing" in (tmp_path / "report.html").read_text("utf-8")

@@ -15,7 +15,7 @@ from ..hardware import Hardware
 from ..interface import Progress, no_progress
 from ..measurement import Measurement, graph_digest
 from ..vendor.backend import VendorBackend
-from ..verify import Comparison, compare, packed
+from ..verify import LayerComparison, compare, packed
 
 EXPECTED_FILE = "expected.npz"
 
@@ -27,7 +27,7 @@ class Outcome:
     """A run of a deployment. ``recorded`` has the `packed` raster of each compared layer."""
 
     measurement: Measurement
-    differences: list[Comparison]
+    differences: list[LayerComparison]
     recorded: dict[str, np.ndarray]
 
 

@@ -15,7 +15,7 @@ _REPEATS = 3
 def time_brian2(graph: Graph, spikes: Spikes) -> tuple[np.ndarray, float]:
     """The last layer's spikes in one episode, and the seconds of stepping alone.
 
-    It has no bias and no delay for each synapse, and the layer's lag must be 1.
+    The graph must have no bias and no delay.
     """
     require("brian2_loihi", extra="peers")
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:

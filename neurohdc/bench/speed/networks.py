@@ -1,10 +1,15 @@
-"""Seeded recurrent and convolutional networks, with input that keeps every layer firing."""
+"""The networks that simulators are timed on, with input that keeps every layer firing."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from ...data.trip import Trip
+from ...exchange import import_graph
 from ...graph import Convolution, Graph, LifLayer, Spikes, Synapses
+from ...models.recipe import Recipe
 
 _INPUT_RATE = 0.1
 _STEPS_FOR_AN_IMAGE = 16
@@ -20,6 +25,34 @@ class TimedNetwork(NamedTuple):
     graph: Graph
     spikes: Spikes
     vendor_steps: int
+
+
+def trained(trips: Sequence[Trip], vendor_steps: int) -> list[TimedNetwork]:
+    """The default model on one trip, and on all."""
+    model = Recipe().train(trips)
+    graph = model.network.graph()
+    spikes, _ = model.network.encode(model.framing.cut(trips).windows)
+    inputs = {"one trip": spikes.cut(0, spikes.episodes[1]), f"{len(trips)} trips": spikes}
+    return [
+        TimedNetwork(f"default model, {name}", graph, some, vendor_steps)
+        for name, some in inputs.items()
+    ]
+
+
+def imported(path: Path, neuron_steps: int) -> TimedNetwork:
+    graph = import_graph(path)
+    steps = int(np.clip(neuron_steps // sum(layer.size for layer in graph.layers), 20, 50_000))
+    return TimedNetwork(path.name, graph, seeded_input(graph, steps), steps // 10)
+
+
+def chain(neurons: int, steps: int) -> TimedNetwork:
+    """240 inputs each reach a twelfth of the neurons, and those all of 24 outputs."""
+    rng = np.random.default_rng(0)
+    weights = rng.integers(-127, 128, (240, neurons)) * (rng.random((240, neurons)) < 1 / 12)
+    hidden = LifLayer("hidden", Synapses.from_dense(weights), 500, voltage_decay=600)
+    output = LifLayer("output", Synapses.from_dense(rng.integers(-60, 61, (neurons, 24))), 300)
+    graph, name = Graph("loihi2", [hidden, output]), f"chain, {neurons:,} neurons"
+    return TimedNetwork(name, graph, seeded_input(graph, steps), steps // 10)
 
 
 def recurrent(neurons: int, synapses: int, steps: int) -> TimedNetwork:

@@ -10,10 +10,12 @@ from pathlib import Path
 from ...data.trip import Trip
 from ...errors import MissingExtraError
 from ...models.recipe import Recipe
+from . import networks
 from .comparison import Comparison, best_seconds
+from .designs import ngram_speed
 from .encoder import encoder_speed
 from .recordings import report_speed, stream_latency
-from .simulators import simulator_speed
+from .simulators import second_core, simulator_speed
 
 _TRAINING_PEERS = (Recipe("minirocket"), Recipe("hdc-snn", sensors="paper"))
 _BRIEF = {"minirocket": {"n_kernels": 168}, "hdc-snn": {"dim": 64, "hidden": 32, "epochs": 1}}
@@ -23,17 +25,44 @@ _BRIEF = {"minirocket": {"n_kernels": 168}, "hdc-snn": {"dim": 64, "hidden": 32,
 class SpeedBench:
     """``read`` gives the labelled trips; ``make_report`` turns a recording into a page.
 
+    ``network_files`` are further networks to simulate, in any format that can be imported.
     A ``quick`` run shrinks all the work. It tests the benchmark, and its figures mean nothing.
     """
 
     read: Callable[[], Sequence[Trip]]
     make_report: Callable[[Path, Path], object]
     quick: bool = False
+    network_files: Sequence[Path] = ()
 
     def simulators(self) -> Iterator[Comparison]:
-        """Stepping a trained model's graph, without start-up. snnTorch is in floating point."""
-        sizes, steps = ((32,), 100) if self.quick else ((128, 512, 4096), 5000)
-        return simulator_speed(self.read(), sizes, steps)
+        """Stepping, without start-up. All peers but snnTorch are exact, and gave our output."""
+        steps, vendors = 200 if self.quick else 40_000, ("lava", "nengo-loihi")
+        for network in networks.trained(self.read(), steps // 8)[: 1 if self.quick else None]:
+            yield from simulator_speed(network, vendors)
+        yield from simulator_speed(
+            networks.chain(512, steps), (*vendors, "brian2-loihi", "snnTorch")
+        )
+        if self.quick:
+            large = [networks.convolutional((66, 66, 1), 20)]
+        else:
+            yield from simulator_speed(
+                networks.recurrent(300, 300, steps), ("lava", "brian2-loihi")
+            )
+            large = [
+                networks.recurrent(4096, 100, 10_000),
+                networks.convolutional((66, 200, 3), 400),
+            ]
+            yield from simulator_speed(large[0], ("brian2-loihi",))
+            yield second_core(networks.recurrent(100_000, 100, 200))
+        for network in large:
+            yield from simulator_speed(network, ("lava",))
+            yield second_core(network)
+        for path in self.network_files:
+            yield from simulator_speed(networks.imported(path, 1500 * steps), ("lava",))
+
+    def designs(self) -> Iterator[Comparison]:
+        """Letter trigrams of synthetic text on the host, in processor time."""
+        yield ngram_speed(dim=1024, repeats=1) if self.quick else ngram_speed()
 
     def encoder(self) -> Iterator[Comparison]:
         """The paper's encoder at its size, on random samples. Whole trips overlap by half."""

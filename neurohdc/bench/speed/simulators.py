@@ -1,4 +1,7 @@
-"""The fast backend against Lava, nengo-loihi and snnTorch, on the same graphs and input."""
+"""The fast backend against other simulators, on the same graphs and input.
+
+Only stepping is timed, and only the output is recorded. An exact peer must give our output.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -6,68 +9,71 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from ...backends import get_backend
-from ...data.trip import Trip
 from ...errors import BackendError, MissingExtraError
+from ...evaluation.verification import verify
 from ...graph import Graph, Spikes
 from ...lava_dl.calls import call
-from ...models.recipe import Recipe
+from .brian2_timing import time_brian2
 from .comparison import Comparison
+from .networks import TimedNetwork
 
-_VENDORS = ("lava", "nengo-loihi")
 _REPEATS = 5
+_BATCH = 40
 
 
-def simulator_speed(
-    trips: Sequence[Trip], sizes: Sequence[int], steps: int
-) -> Iterator[Comparison]:
-    """Steps a second on one trip and on all, for a trained model with each size of encoder.
-
-    Only stepping is timed, and the output layer is recorded. A vendor steps through one trip
-    after another, so it is timed once, on the first ``steps`` steps, and must give our spikes.
-    snnTorch takes all trips as one batch, so each is cut to the same length.
-    """
-    for size in sizes:
-        model = Recipe(params={"n_neurons": size}).train(trips)
-        graph = model.network.graph()
-        spikes, _ = model.network.encode(model.framing.cut(trips).windows)
-        inputs = {"one trip": spikes.cut(0, spikes.episodes[1]), f"{len(trips)} trips": spikes}
-        ours = {name: _fast_rate(graph, some) for name, some in inputs.items()}
-        for vendor in _VENDORS:
-            theirs = _vendor_rate(vendor, graph, spikes.cut(0, steps))
-            for name, rate in ours.items():
-                yield Comparison(f"{size:,} neurons, {name}", vendor, "steps/s", rate, theirs)
-        batch = _equal_episodes(spikes, steps)
-        work = f"{size:,} neurons, batch of {len(batch.episodes) - 1}"
-        theirs = _snntorch_rate(graph, batch)
-        yield Comparison(work, "snnTorch", "steps/s", _fast_rate(graph, batch), theirs)
+def simulator_speed(network: TimedNetwork, peers: Sequence[str]) -> Iterator[Comparison]:
+    """Steps a second. A peer gets ``vendor_steps`` of the input, but compiled C++ all of it."""
+    name, graph, spikes, steps = network
+    for peer in peers:
+        work, given, rate = name, spikes, _PEERS[peer]
+        if peer == "snnTorch":
+            work = f"{name}, batch of {_BATCH}"
+            given = replace(spikes, episodes=np.linspace(0, spikes.steps, _BATCH + 1, dtype=int))
+        try:
+            theirs = rate(graph, given.cut(0, steps) if peer in ("lava", "nengo-loihi") else given)
+        except MissingExtraError:
+            theirs = None
+        yield Comparison(work, peer, "steps/s", _fast_rate(graph, given), theirs)
 
 
-def _fast_rate(graph: Graph, spikes: Spikes) -> float:
-    return max(get_backend().run(graph, spikes, [-1]).steps_per_second for _ in range(_REPEATS))
+def second_core(network: TimedNetwork) -> Comparison:
+    """What all cores gain over one."""
+    name, graph, spikes, _ = network
+    rates = (_fast_rate(graph, spikes, jobs) for jobs in (None, 1))
+    return Comparison(name, "fast on one core", "steps/s", *rates)
 
 
-def _vendor_rate(name: str, graph: Graph, spikes: Spikes) -> float | None:
-    try:
-        backend = get_backend(name)
-    except MissingExtraError:
-        return None
+def _fast_rate(graph: Graph, spikes: Spikes, jobs: int | None = None) -> float:
+    backend = get_backend("fast", jobs=jobs)
+    return max(backend.run(graph, spikes, graph.outputs).steps_per_second for _ in range(_REPEATS))
+
+
+def _vendor_rate(name: str, graph: Graph, spikes: Spikes) -> float:
+    backend = get_backend(name)
     graph = replace(graph, target=backend.targets[0])
-    run = backend.run(graph, spikes, [-1])
-    if not np.array_equal(run.outputs, get_backend().run(graph, spikes, [-1]).outputs):
+    result = verify(graph, spikes, backend, layers=graph.outputs)
+    if result.mismatches:
         raise BackendError(f"{name} and fast gave different spikes")
-    return run.steps_per_second
+    return result.steps_per_second
 
 
-def _snntorch_rate(graph: Graph, batch: Spikes) -> float | None:
+def _brian2_rate(graph: Graph, spikes: Spikes) -> float:
+    raster, seconds = time_brian2(graph, spikes)
+    # Its input arrives in the same step, and every other connection takes one.
+    if not np.array_equal(raster, get_backend().run(replace(graph, lags=1), spikes).outputs[-1]):
+        raise BackendError("brian2-loihi and fast gave different spikes")
+    return spikes.steps / seconds
+
+
+def _snntorch_rate(graph: Graph, batch: Spikes) -> float:
     arguments = {"graph": graph.to_state(), "spikes": asdict(batch)}
-    try:
-        timed = call("neurohdc.bench.speed.snntorch_timing", "time_snntorch", None, **arguments)
-    except MissingExtraError:
-        return None
+    timed = call("neurohdc.bench.speed.snntorch_timing", "time_snntorch", None, **arguments)
     return batch.steps / timed["seconds"]
 
 
-def _equal_episodes(spikes: Spikes, most_steps: int) -> Spikes:
-    length = min(most_steps, np.diff(spikes.episodes).min())
-    rasters = [spikes.cut(start, start + length).to_raster() for start in spikes.episodes[:-1]]
-    return Spikes.from_raster(np.vstack(rasters), np.arange(len(rasters) + 1) * length)
+_PEERS = {
+    "lava": lambda graph, spikes: _vendor_rate("lava", graph, spikes),
+    "nengo-loihi": lambda graph, spikes: _vendor_rate("nengo-loihi", graph, spikes),
+    "brian2-loihi": _brian2_rate,
+    "snnTorch": _snntorch_rate,
+}

@@ -4,12 +4,13 @@ from typing import Any
 import click
 
 from ....report.formats import origin
+from ...options.common import FILE
 from ...options.data import Data, optional_data_options
 from ...output import json_option, print_table, progress_bar
 from . import out_option, publish
 
-_PARTS = ("simulators", "encoder", "training", "recordings", "start")
-_PEERS = ("lava-nc", "nengo-loihi", "nengo-dl", "tensorflow", "aeon", "pandas")
+_PARTS = ("simulators", "encoder", "designs", "training", "recordings", "start")
+_PEERS = ("lava-nc", "nengo-loihi", "brian2", "nengo-dl", "tensorflow", "aeon", "pandas")
 
 
 @click.command("speed")
@@ -24,8 +25,22 @@ _PEERS = ("lava-nc", "nengo-loihi", "nengo-dl", "tensorflow", "aeon", "pandas")
     default=_PARTS,
     help="Only this part; may be repeated.",
 )
+@click.option(
+    "--network",
+    "networks",
+    type=FILE,
+    multiple=True,
+    help="Also simulate this network, on seeded input; may be repeated.",
+)
 @json_option
-def command(data: Data, out: Path, quick: bool, parts: tuple[str, ...], as_json: bool) -> None:
+def command(
+    data: Data,
+    out: Path,
+    quick: bool,
+    parts: tuple[str, ...],
+    networks: tuple[Path, ...],
+    as_json: bool,
+) -> None:
     """Speed, as ratios to peers in the same run. It needs a quiet machine.
 
     Without DATA it runs on synthetic driving.
@@ -43,7 +58,7 @@ def command(data: Data, out: Path, quick: bool, parts: tuple[str, ...], as_json:
         return synthetic_trips(*((2, 1.5) if quick else (6, 12)))
 
     synthetic = not data.paths or any(trip.synthetic for trip in data.read())
-    bench = SpeedBench(read, write_report, quick)
+    bench = SpeedBench(read, write_report, quick, networks)
     measured = {}
     for name in parts:
         part = getattr(bench, name)
