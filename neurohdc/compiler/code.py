@@ -17,6 +17,7 @@ from ..storage import State
 _HOMES = {
     "LevelCode": ".level_code",
     "RateCode": ".rate_code",
+    "SpikeCode": ".spike_code",
 }
 _DEFINED: dict[str, type["InputCode"]] = {}
 

@@ -13,6 +13,8 @@ from .trip import Trip
 
 MAX_TIME_CONSTANT = 30.0
 """A trip has one label, so a longer memory would score the trip rather than the window."""
+LONGEST_MEMORY = 29.0
+"""What a model takes by default. A chip's rounding of it stays within the limit."""
 
 
 @dataclass(frozen=True)

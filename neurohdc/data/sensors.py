@@ -1,20 +1,42 @@
 """The sensor sets: which features a model gets from a trip."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ..errors import InputError
 from ..series.windows import far_centres
-from .conditioning import Feature
+from .conditioning import LONGEST_MEMORY, Feature
 from .trip import Trip
 
 _TRIPS_FOR_ORIGIN = 32
 
-# Slow baselines take out the tilt of the mount. Roll, pitch and yaw are left out because they
-# tell the mount and the road, and fast vibration because it tells the car.
-_PHONE = (
+# Roll, pitch and yaw are left out because they tell the mount and the road.
+_PHONE = tuple(map(Feature, ("longitudinal", "lateral", "yaw_rate", "speed")))
+# Vertical vibration depends on the mount, and CAN logs lack it, so the phone set does without.
+_ALL = (
+    *_PHONE,
+    Feature("vertical"),
+    Feature("time_to_impact", cap=5, missing=5),
+    Feature("lane_offset"),
+    Feature("lane_angle"),
+    Feature("lane_tracking", missing=0),
+    Feature("speed", minus="speed_limit"),
+)
+# With the dataset's own -1 for "nobody ahead", as in Schlegel et al. (2021).
+_PAPER = (
+    *(Feature(name) for name in ("vertical", "lateral", "longitudinal", "roll", "pitch", "yaw")),
+    Feature("distance_ahead", missing=-1),
+    Feature("vehicles", missing=0),
+    Feature("speed"),
+)
+
+SENSOR_SETS = {"all": _ALL, "phone": _PHONE, "paper": _PAPER}
+"""The channels as they are. A spiking network filters them with its own leaks."""
+
+# For the kinds that have no memory of their own. Slow baselines take out the tilt of the mount.
+_PHONE_FILTERS = (
     Feature("longitudinal", smooth=0.5, baseline=20),
     Feature("longitudinal", smooth=0.3, baseline=1),
     Feature("longitudinal", smooth=0.5, baseline=5, envelope=10),
@@ -30,9 +52,8 @@ _PHONE = (
     Feature("speed", baseline=3),
     Feature("speed", baseline=20),
 )
-# Vertical vibration depends on the mount, and CAN logs lack it, so the phone set does without.
-_VERTICAL = Feature("vertical", baseline=20)
-_CAMERA_AND_MAP = (
+_OTHER_FILTERS = (
+    Feature("vertical", baseline=20),
     Feature("time_to_impact", cap=5, missing=5),
     Feature("lane_offset"),
     Feature("lane_offset", smooth=0.3, baseline=1),
@@ -44,39 +65,30 @@ _CAMERA_AND_MAP = (
     Feature("lane_tracking", missing=0),
     Feature("speed", minus="speed_limit"),
 )
-# Unfiltered, and with the dataset's own -1 for "nobody ahead", as in Schlegel et al. (2021).
-_PAPER = (
-    *(Feature(name) for name in ("vertical", "lateral", "longitudinal", "roll", "pitch", "yaw")),
-    Feature("distance_ahead", missing=-1),
-    Feature("vehicles", missing=0),
-    Feature("speed"),
-)
-
-SENSOR_SETS = {"all": (_VERTICAL, *_PHONE, *_CAMERA_AND_MAP), "phone": _PHONE, "paper": _PAPER}
+_FILTERED_SETS = {"all": (*_PHONE_FILTERS, *_OTHER_FILTERS), "phone": _PHONE_FILTERS}
 
 
-def sensor_features(sensors: str) -> tuple[Feature, ...]:
+def sensor_features(sensors: str, filtered: bool = False) -> tuple[Feature, ...]:
+    """If ``filtered``: filters made for driving, and each channel's slowest mean and unrest."""
     if sensors not in SENSOR_SETS:
         raise InputError(f"unknown sensors {sensors!r}; choose from {', '.join(SENSOR_SETS)}")
-    return SENSOR_SETS[sensors]
+    plain = SENSOR_SETS[sensors]
+    if not filtered or sensors not in _FILTERED_SETS:
+        return plain
+    means = (replace(f, smooth=LONGEST_MEMORY) for f in plain)
+    unrest = (replace(f, smooth=0.2, baseline=0.6, envelope=LONGEST_MEMORY) for f in plain)
+    return (*_FILTERED_SETS[sensors], *means, *unrest)
 
 
-def general_features(channels: Iterable[str]) -> tuple[Feature, ...]:
-    """For channels of unknown meaning: each one's value, change and unrest."""
-    filters = ((0, 0), (3, 0), (3, 10))
-    return tuple(Feature(name, 0, *taus) for name in channels for taus in filters)
-
-
-def table_features(trips: Sequence[Trip]) -> tuple[Feature, ...]:
-    """`general_features`, but for separate cases their values alone.
-
-    For those, an estimator picks filters to suit their length.
-    """
+def table_features(trips: Sequence[Trip], filtered: bool = False) -> tuple[Feature, ...]:
+    """Each channel as it is. If ``filtered``, recordings also get its change and its unrest."""
     channels = dict.fromkeys(name for trip in trips for name in trip.channels)
     origins = {name: _origin(trips, name) for name in channels}
-    cases = all(trip.is_case for trip in trips)
-    features = map(Feature, channels) if cases else general_features(channels)
-    return tuple(replace(feature, origin=origins[feature.channel]) for feature in features)
+    filtered = filtered and not all(trip.is_case for trip in trips)
+    filters = ((0, 0), (3, 0), (3, 10)) if filtered else ((0, 0),)
+    return tuple(
+        Feature(name, 0, *taus, origin=origins[name]) for name in channels for taus in filters
+    )
 
 
 def _origin(trips: Sequence[Trip], channel: str) -> float:

@@ -63,7 +63,7 @@ class Inputs:
             raise InputError("the trips have no channel in common")
         # A last value that lingered through a long hole would pass for a habit.
         features = tuple(
-            replace(f, missing=0) for f in table_features(trips[:1]) if f.channel in others
+            replace(f, missing=0) for f in table_features(trips[:1], True) if f.channel in others
         )
         is_fleet = len({trip.driver for trip in trips}) >= _DRIVERS_IN_A_FLEET
         return cls(rate, cutoff, motion, from_speed, features, is_fleet)

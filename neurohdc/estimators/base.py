@@ -99,11 +99,11 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
         ``groups``, such as people, are kept apart in whatever is chosen by validation.
         """
         with self._draft() as draft:
-            windows = draft._training_windows(X)
-            labels = draft._labels(y, len(windows))
+            given = draft._training_windows(X)
+            windows, labels, cases = draft._labelled(given, y, first=True)
             draft._set_classes(labels)
-            groups = windows.series if groups is None else groups
-            _, groups = np.unique(_one_for_each(groups, len(labels), "groups"), return_inverse=True)
+            groups = one_for_each(given.series if groups is None else groups, len(given), "groups")
+            _, groups = np.unique(groups[cases], return_inverse=True)
             draft._fit(windows, np.searchsorted(draft.classes_, labels), groups)
         return self
 
@@ -127,6 +127,12 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
         check_shape("a prediction", chances, 1, len(self.classes_))
         check_stored(chances, np.ndarray, "a prediction")
 
+    def _labelled(
+        self, windows: Windows, y: ArrayLike, first: bool
+    ) -> tuple[Windows, np.ndarray, np.ndarray]:
+        """The spans that have a label, their labels, and the case that each lies in."""
+        return windows, self._labels(y, len(windows)), np.arange(len(windows))
+
     @staticmethod
     def _labels(y: ArrayLike, cases: int) -> np.ndarray:
         if y is None:
@@ -134,7 +140,7 @@ class WindowClassifier(ClassifierMixin, WindowEstimator):
         labels = np.asarray(y)
         if labels.shape == (cases, 1):
             labels = column_or_1d(labels, warn=True)
-        labels = _one_for_each(labels, cases, "labels")
+        labels = one_for_each(labels, cases, "labels")
         if labels.dtype.kind == "f" and not (np.isfinite(labels).all() and not (labels % 1).any()):
             raise InputError("expected class labels, not continuous values, NaN or infinity")
         return labels
@@ -155,7 +161,7 @@ class SpikingClassifier(WindowClassifier):
     network_: SpikingNetwork
 
     def decision_function(self, X: Cases) -> np.ndarray:
-        """Logits from the output spikes; with two classes, that of the second less the first."""
+        """Logits from the network's output; with two classes, that of the second less the first."""
         windows = self._windows(X)
         logits = self.network_.run(windows)[0]
         return logits[:, 1] - logits[:, 0] if len(self.classes_) == 2 else logits
@@ -170,7 +176,7 @@ class SpikingClassifier(WindowClassifier):
         check_shape("the readout", self.network_.readout.offset, len(self.classes_))
 
 
-def _one_for_each(values: ArrayLike, cases: int, what: str) -> np.ndarray:
+def one_for_each(values: ArrayLike, cases: int, what: str) -> np.ndarray:
     array = np.asarray(values)
     if array.shape != (cases,):
         raise InputError(f"expected {what} shaped ({cases},), one for each case, not {array.shape}")

@@ -28,7 +28,7 @@ class IncrementalClassifier(WindowClassifier):
         with self._draft() as draft:
             first = not hasattr(draft, "classes_")
             windows = draft._training_windows(X) if first else draft._windows(X)
-            labels = draft._labels(y, len(windows))
+            windows, labels, _ = draft._labelled(windows, y, first)
             if first:
                 draft._set_classes(labels if classes is None else classes)
             if unknown := set(labels.tolist()) - set(draft.classes_.tolist()):

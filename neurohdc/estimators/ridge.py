@@ -80,20 +80,28 @@ class Moments:
         covariance = self.products / cases - np.outer(mean, mean)
         return mean, shares, covariance, self.class_sums / cases - np.outer(mean, shares)
 
-    def solve(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
-        """Weights shaped (neurons, classes), and the intercepts.
-
-        A rare class would hardly ever win. So the output of one that has under half as many cases
-        as the commonest is raised by the square root of that shortfall. The other classes keep half
-        of the differences between their shares, which a shrunken regression would overrate.
-        """
-        mean, shares, covariance, cross = self.centred()
-        covariance[np.diag_indices(len(mean))] += penalty * (np.diag(covariance) + _VARIANCE_FLOOR)
-        weights = solve(covariance, cross, assume_a="pos")
-        lift = np.sqrt(np.maximum(self.class_counts.max() / 2 / self.class_counts.clip(1), 1))
-        common = lift == 1
-        shares[common] = (shares[common] + shares[common].mean()) / 2
+    def solve(
+        self, penalty: float, floor: float = _VARIANCE_FLOOR
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Weights shaped (neurons, classes) and intercepts, with the classes `evened`."""
+        mean, _, covariance, cross = self.centred()
+        covariance[np.diag_indices(len(mean))] += penalty * (np.diag(covariance) + floor)
+        weights = solve(covariance, cross, assume_a="sym")
+        lift, shares = evened(self.class_counts)
         return weights * lift, (shares - mean @ weights) * lift
+
+
+def evened(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For classes with so many cases: a factor for each one's output, and its mean output.
+
+    A rare class would hardly ever win. So the output of one that has under half as many cases as
+    the commonest is raised by the square root of that shortfall. The other classes keep half of the
+    differences between their shares, which a shrunken regression would overrate.
+    """
+    lift, shares = np.sqrt(np.maximum(counts.max() / 2 / counts.clip(1), 1)), counts / counts.sum()
+    common = lift == 1
+    shares[common] = (shares[common] + shares[common].mean()) / 2
+    return lift, shares
 
 
 @dataclass(frozen=True)
@@ -119,7 +127,7 @@ def validate(
     """Cross-validate over ``groups``, within the training data; at ``penalty`` alone if given."""
     penalties = _PENALTIES if penalty is None else np.array([penalty])
     targets = np.eye(n_classes, dtype=np.float32)[labels]
-    folds = _folds(labels, groups)
+    folds = deal_folds(labels, groups, _MOST_FOLDS)
     if folds.max() == 0:  # a single case, in a first call of partial_fit
         return Validation(float(np.median(penalties)), np.inf, float(np.median(_SHARPNESSES)))
     rates = rates.reshape(len(rates), -1, rates.shape[-1])
@@ -150,12 +158,12 @@ def _by_piece(rates: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.nd
     return rows, targets.repeat(len(rows) // len(targets), axis=0)
 
 
-def _folds(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def deal_folds(labels: np.ndarray, groups: np.ndarray, most: int) -> np.ndarray:
     """Deal out the groups in the order of their labels, so that each fold has some of each."""
     if groups.max() == 0:
-        return np.arange(len(labels)) * min(_MOST_FOLDS, len(labels)) // len(labels)
+        return np.arange(len(labels)) * min(most, len(labels)) // len(labels)
     mean_label = np.bincount(groups, labels) / np.bincount(groups)
-    return mean_label.argsort(kind="stable").argsort()[groups] % _MOST_FOLDS
+    return mean_label.argsort(kind="stable").argsort()[groups] % most
 
 
 def _by_cases(parts: _Parts, penalties: np.ndarray) -> _Regressions:

@@ -14,8 +14,8 @@ from ..lava_dl.calls import call, require_environment
 from ..network.network import SpikingNetwork
 from ..series.windows import Windows
 from .base import SpikingClassifier
+from .ladder import LadderClassifier
 from .settings import setting
-from .spiking import SpikingHDCClassifier
 
 _NEURON_STEPS_PER_CLASS, _FEWEST_PER_CLASS, _MOST_PER_CLASS = 256, 4, 64
 _MOST_RASTER_VALUES, _SETTLING_STEPS = 2**29, 16
@@ -90,8 +90,8 @@ class SlayerClassifier(SpikingClassifier):
             raise BackendError("SLAYER's spikes differ from the graph's; lava-dl must be 0.6.0")
         self.network_ = network
 
-    def _linear_classifier(self) -> SpikingHDCClassifier:
-        linear = SpikingHDCClassifier(
+    def _linear_classifier(self) -> LadderClassifier:
+        linear = LadderClassifier(
             self.n_neurons, penalty=self.penalty, random_state=self.random_state
         )
         settings, known = self.encoder or {}, linear.get_params()

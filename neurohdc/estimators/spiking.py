@@ -1,58 +1,79 @@
-"""The default model: a spiking FHRR encoder under a linear spiking head."""
+"""The default model: a selected spiking encoder under one summing neuron for each class."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from ..compiler.head import compile_head
-from ..network.network import SpikingNetwork
-from ..series.windows import Windows
+from ..compiler.candidates import Candidates
+from ..compiler.spike_code import MOST_LEVELS
+from ..errors import InputError
+from ..graph.columns import DENSE_FROM
+from ..series.windows import Cases, Windows
 from ..state import check_shape
 from ..storage import State
 from .base import SpikingClassifier
+from .calibration import Calibration
+from .examples import in_pieces, label_runs, with_variations
 from .incremental import IncrementalClassifier
-from .ridge import Moments, Validation, rates_of_pieces, validate
+from .ridge import Moments
+from .selection import VARIANCE_FLOOR, Budget, Costs, Selection, Standardised
 from .settings import setting
-from .spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
+from .spiking_encoder import (
+    CASES,
+    LONGEST_MEMORY,
+    STEPS,
+    WINDOWS,
+    EncoderSettings,
+    SpikingEncoder,
+    draw_candidates,
+    layout_of,
+    usual_candidates,
+)
+from .steps import StepLabels
 
-_ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands")
-_LOGIT_TOLERANCE = 0.2
+_MOST_NEURONS, _MOST_MEMORY, _MOST_ROWS = 2**13, 1000, 20_000
+_PENALTY_FOR_ONE_RUN, _LEAST_PENALTY = 30, 0.03
+_STUDENT_PENALTY = {WINDOWS: 1 / 2, CASES: 1 / 3, STEPS: 1 / 3}
+"""Of the teacher's. With next to none, the few neurons would chase its every wiggle."""
+_CORE, _MOST_OPERATIONS = 1024, 4700
+_WINDOW_BUDGET_FOR_A_CLASS = Budget(100, 61)
+_OPERATIONS_FOR_A_CLASS, _OPERATIONS_FOR_A_CASE = 375, 300_000
+_FORMAT_1_SETTINGS = ("turns", "bands", "pieces")
 
 
 @dataclass(eq=False, repr=False)
-class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
-    """Classifies time series with an integer spiking network that fits on Loihi.
+class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier):
+    """Classifies time series with a small integer spiking network that fits on Loihi.
 
-    The host turns each sample into one spike for each channel. A LIF layer whose weights are an
-    FHRR codebook binds and bundles them, and a second layer, trained by ridge regression, turns
-    its spikes into class evidence. Predictions come from that integer network, ``network_``.
+    The host turns each channel's changes and levels into spikes; samples that are all 0 or 1 go in
+    as they are. `fit` draws thousands of neurons that filter those with their leaks and delays, and
+    keeps the few that matter most for their cost. One neuron for each class sums their spikes.
+    Predictions come from that integer network, ``network_``.
 
-    A setting left at None is chosen by `fit`, from the training data alone.
+    ``y`` has a label for each case, or is shaped (cases, time) with one for each step and -1 for
+    none. A setting left at None is chosen by `fit`, from the training data alone.
 
     Parameters
     ----------
-    n_neurons
-        Size of the encoder: 512 for sliding windows, 2,048 for separate cases.
+    n_neurons, operations
+        The budget: the most neurons, those of the head included, and the synaptic operations of an
+        average step of the training data. Raising one alone raises the other in proportion.
+    candidates
+        Neurons that are drawn to choose from.
     levels
-        Levels that each channel is quantised to: 16, or with bands up to 32.
+        Of each channel's value: 63.
     fan_in
-        Channels that each neuron listens to.
+        Inputs of each neuron that bundles.
     memory
-        Time constant of the neurons' leak, in samples: 6 for sliding windows, 0.5 for cases.
-    turns
-        The scale of fractional binding: the most turns that a component makes from the lowest
-        level to the highest. 1.6 for sliding windows, 0.5 for cases.
-    bands
-        Add band-passed and delayed copies of each channel. On for separate cases; sliding
-        windows come conditioned.
+        The longest time constant, in samples. By default 0.15 of a separate case, and otherwise
+        half the time that a label usually lasts.
     clock
-        Bind samples to their time since the case began, so that order counts. For separate
-        cases, whichever validates better; sliding windows have no beginning.
+        Whether some neurons count only during a part of a separate case, so that order counts.
     penalty
         Of the ridge regression, relative to each neuron's variance.
-    pieces
-        The head is fitted to this many equal pieces of each case: 3 for sliding windows of 450
-        samples or more, otherwise 1.
+    longest_memory
+        In samples, the limit of the time constants that `fit` chooses.
 
     Examples
     --------
@@ -63,75 +84,161 @@ class SpikingHDCClassifier(SpikingClassifier, IncrementalClassifier):
     1.0
     """
 
-    n_neurons: int | None = None
-    levels: int | None = None
-    fan_in: int = 2
-    memory: float | None = None
-    turns: float | None = None
-    bands: bool | None = None
+    n_neurons: int | None = setting(None, most=_MOST_NEURONS)
+    levels: int | None = setting(None, least=2, most=MOST_LEVELS)
+    fan_in: int | None = setting(None, most=32)
+    memory: float | None = setting(None, most=_MOST_MEMORY)
+    operations: float | None = None
+    candidates: int | None = setting(None, most=2 * _MOST_NEURONS)
     clock: bool | None = None
     penalty: float | None = None
-    pieces: int | None = setting(None, most=16)
+    longest_memory: float = setting(LONGEST_MEMORY, most=_MOST_MEMORY)
     random_state: int | None = 0
 
+    read_: np.ndarray = field(init=False)
+    """The encoder's neurons that the head reads. The others only feed those."""
     moments_: Moments = field(init=False)
-    validation_: Validation = field(init=False)
-    raster_: np.ndarray = field(init=False)
+    penalty_: float = field(init=False)
+    sharpness_: float = field(init=False)
 
-    def _continue(self, windows: Windows, labels: np.ndarray) -> None:
-        rates = rates_of_pieces(self.encoder_.rates, windows, self.pieces)
-        self.moments_ += Moments.of(rates, labels, len(self.classes_))
-        self._compile(windows)
+    @property
+    def encoder_(self) -> SpikingEncoder:
+        return SpikingEncoder.of(self.network_)
+
+    def predict_early(self, X: Cases, confidence: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each case's class as soon as its probability reaches ``confidence``, or else at its end;
+        and the number of samples that this took."""
+        if getattr(self, "per_step_", False):
+            raise InputError("this classifier labels each step, so it has nothing to wait for")
+        windows = self._windows(X)
+        logits, steps = self.network_.run_early(windows, confidence)
+        return self.classes_[logits.argmax(axis=1)], steps
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        best: tuple[Validation, SpikingEncoder, np.ndarray] | None = None
-        for settings in self._candidates(windows):
-            rng = np.random.default_rng(self.random_state)
-            encoder = SpikingEncoder.fit(windows, rng, **settings)
-            rates = rates_of_pieces(encoder.rates, windows, self.pieces)
-            validation = validate(rates, labels, groups, len(self.classes_), self.penalty)
-            if best is None or validation.loss < best[0].loss:
-                best = validation, encoder, rates
-        assert best is not None
-        self.validation_, self.encoder_, rates = best
-        self.moments_ = Moments.of(rates, labels, len(self.classes_))
-        self.raster_ = np.empty((0, rates.shape[-1]), bool)
-        self._compile(windows)
+        rng, n_classes = np.random.default_rng(self.random_state), len(self.classes_)
+        layout, runs = layout_of(windows), label_runs(windows, labels)
+        budget = self._budget(layout, float(np.median(windows.lengths)))
+        candidates = self._draw(windows, self._encoder_settings(layout, budget, runs), rng)
 
-    def _candidates(self, windows: Windows) -> list[State]:
-        cases = windows.are_whole_series
-        given = {name: getattr(self, name) for name in _ENCODER_SETTINGS}
-        fixed = dict(SETTINGS_FOR_CASES) if cases else {}
-        fixed |= {name: value for name, value in given.items() if value is not None}
-        clocks = [self.clock] if self.clock is not None else [False, True] if cases else [False]
-        return [fixed | {"clock": clock} for clock in clocks]
+        examples, origins = _examples(windows, candidates.code.events, rng)
+        weight = (len(windows) if layout == CASES else len(examples)) / min(
+            len(origins), _MOST_ROWS
+        )
+        rows = np.sort(rng.permutation(len(origins))[:_MOST_ROWS])
+        examples, origins = examples[rows], origins[rows]
+        calibration = Calibration(windows, labels, groups, rng)
+        spans = np.vstack([examples.spans, calibration.beginnings.spans])
+        rates, beginnings = np.split(candidates.rates(replace(examples, spans=spans)), [len(rows)])
+        training, targets = Standardised(rates), np.eye(n_classes)[labels[origins]]
 
-    def _compile(self, windows: Windows) -> None:
+        penalty = self.penalty or max(_PENALTY_FOR_ONE_RUN / len(runs), _LEAST_PENALTY)
+        self.penalty_ = penalty * _STUDENT_PENALTY[layout]
+        teacher = training.teacher(targets, penalty)
+        # One weight of each neuron is zero, which saves a synapse unless the matrix is dense.
+        outputs = n_classes - (n_classes - 1 < DENSE_FROM * n_classes)
+        costs = Costs.of(candidates, examples, training.mean, outputs)
+        # The first batch of `partial_fit` may lack classes, and cannot tell what they will need.
+        wanted = teacher if targets.any(axis=0).all() else training.blends(rng)
+        read, kept = self._select(training, wanted, costs, budget)
+
+        self.read_ = np.searchsorted(kept, read)
+        self.moments_ = _taught_moments(training, teacher, read, targets.sum(axis=0) * weight)
+        sharpness = calibration.sharpness(beginnings, training, origins, penalty)
+        self.sharpness_ = float(sharpness[-1])
+        early = np.array([calibration.steps, sharpness / sharpness[-1]])[:, :-1]
+        self._compile(SpikingEncoder.keeping(candidates, kept), early)
+
+    def _continue(self, windows: Windows, labels: np.ndarray) -> None:
+        if layout_of(windows) == WINDOWS:
+            windows, origins = in_pieces(windows)
+            labels = labels[origins]
+        rates = self.encoder_.rates(windows)[:, self.read_]
+        self.moments_ += Moments.of(rates, labels, len(self.classes_))
+        self._compile(self.encoder_, self.network_.readout.early)
+
+    def _draw(
+        self, windows: Windows, settings: EncoderSettings, rng: np.random.Generator
+    ) -> Candidates:
+        return draw_candidates(windows, rng, settings)
+
+    def _select(
+        self, training: Standardised, wanted: np.ndarray, costs: Costs, budget: Budget
+    ) -> Selection:
+        return training.select(wanted, costs, budget, self.penalty_)
+
+    def _budget(self, layout: str, length: float) -> Budget:
+        """Of the encoder: the head's neurons are taken off."""
+        classes = len(self.classes_)
+        neurons, operations = _CORE, float(_MOST_OPERATIONS)
+        if layout == WINDOWS:
+            neurons = min(_WINDOW_BUDGET_FOR_A_CLASS.neurons * max(classes, 3), neurons)
+            operations = min(_WINDOW_BUDGET_FOR_A_CLASS.operations * max(classes, 3), operations)
+        elif layout == CASES:
+            enough = max(_OPERATIONS_FOR_A_CLASS * classes, _OPERATIONS_FOR_A_CASE / length)
+            operations = min(enough, operations)
+        neurons = max(neurons, 2 * classes)
+        more = max((self.n_neurons or 0) / neurons, (self.operations or 0) / operations, 1)
+        neurons = self.n_neurons or int(min(neurons * more, _MOST_NEURONS))
+        if neurons <= classes:
+            raise InputError(f"n_neurons must be over {classes}: the head takes one for each class")
+        return Budget(neurons - classes, self.operations or operations * more)
+
+    def _encoder_settings(self, layout: str, budget: Budget, runs: np.ndarray) -> EncoderSettings:
+        memory = self.memory
+        if memory is None and layout != CASES:
+            usual_run = float(np.median(np.repeat(runs, runs)))
+            memory = min(max(usual_run / 2, 2), self.longest_memory)
+        count = self.candidates or usual_candidates(layout, budget.neurons)
+        return EncoderSettings(
+            count, self.levels, self.fan_in, memory, self.clock, self.longest_memory
+        )
+
+    def _compile(self, encoder: SpikingEncoder, early: np.ndarray | None) -> None:
         """Solve for the head, and put it on top of the encoder."""
-        weights, intercept = self.moments_.solve(self.validation_.penalty)
-        latest = self.encoder_.typical_raster(windows)
-        kept = max(len(self.raster_), len(latest))
-        both = np.vstack([self.raster_, latest])
-        self.raster_ = both[np.linspace(0, len(both) - 1, kept).astype(int)]
-        sharpness = self.validation_.sharpness
-        head, readout = compile_head(
-            weights * sharpness,
-            intercept * sharpness,
-            self.raster_,
-            max(float(np.median(windows.lengths)) / self.encoder_.thinning(windows), 1),
-            _LOGIT_TOLERANCE,
-        )
-        layers = (self.encoder_.layer, head)
-        self.network_ = SpikingNetwork.for_both_targets(
-            self.encoder_.code, layers, readout, windows.origin
-        )
+        found, intercept = self.moments_.solve(self.penalty_, VARIANCE_FLOOR)
+        weights, mean = np.zeros((encoder.size, len(intercept))), np.zeros(encoder.size)
+        weights[self.read_], mean[self.read_] = found, self.moments_.centred()[0]
+        # The same shift for all classes changes no probability, and makes one weight zero.
+        shift = np.sort(weights)[:, len(intercept) // 2]
+        weights, intercept = weights - shift[:, None], intercept + mean @ shift
+        sharp = self.sharpness_
+        network = encoder.summed(weights * sharp, intercept * sharp, mean, self.origin_)
+        self.network_ = replace(network, readout=replace(network.readout, early=early))
 
     def _try_out(self) -> None:
         super()._try_out()
-        neurons = self.encoder_.layer.size
-        check_shape("the sums", self.moments_.class_sums, neurons, len(self.classes_))
-        check_shape("the raster", self.raster_, len(self.raster_), neurons)
+        check_shape("the sums", self.moments_.class_sums, self.read_.size, len(self.classes_))
+        among = np.intersect1d(self.read_, np.arange(self.encoder_.size))
+        is_index = self.read_.dtype.kind == "i" and np.array_equal(among, self.read_)
+        if not (is_index and self.penalty_ > 0 and self.sharpness_ > 0):
+            raise InputError("its head does not fit its encoder")
+
+    @classmethod
+    def _unfitted(cls, state: State) -> Any:
+        params = {k: v for k, v in state["params"].items() if k not in _FORMAT_1_SETTINGS}
+        return super()._unfitted(state | {"params": params})
 
     def _restore(self, fitted: State) -> None:
+        if "validation" in fitted:  # format 1, whose head read every neuron
+            read = np.arange(len(fitted["moments"]["products"]))
+            fitted = fitted | fitted["validation"] | {"read": read, "per_step": False}
         super()._restore(fitted)
-        self.encoder_ = SpikingEncoder.of(self.network_)
+
+
+def _examples(
+    windows: Windows, events: bool, rng: np.random.Generator
+) -> tuple[Windows, np.ndarray]:
+    if layout_of(windows) == CASES:
+        return with_variations(windows, events, rng)
+    return in_pieces(windows)
+
+
+def _taught_moments(
+    training: Standardised, teacher: np.ndarray, read: np.ndarray, counts: np.ndarray
+) -> Moments:
+    """The sums over ``counts`` cases of each class, with the teacher's outputs for their labels."""
+    mean, spread = training.mean[read].astype(float), training.spread[read, None].astype(float)
+    cross = teacher[read] * spread
+    cross -= cross.mean(axis=1, keepdims=True)  # but for rounding, it is zero
+    products = training.gram[np.ix_(read, read)] * spread * spread.T + np.outer(mean, mean)
+    return Moments(counts, cross * counts.sum() + np.outer(mean, counts), products * counts.sum())

@@ -1,106 +1,188 @@
-"""The spiking encoder as heads see it while they train."""
+"""The spiking encoder as heads see it: draw many neurons, keep a few, and build on their layers."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..backends import get_backend
-from ..compiler.encoder import compile_encoder
-from ..compiler.level_code import LevelCode, octave_bands
-from ..errors import InputError
-from ..graph import Graph, LifLayer
+from ..compiler.candidates import Candidates
+from ..compiler.code import InputCode
+from ..compiler.drawing import delay_neurons, filter_neurons, hypervector_neurons
+from ..compiler.head import Readout, compile_sum_head
+from ..compiler.neurons import HYPERVECTOR
+from ..compiler.spike_code import USUAL_LEVELS, SpikeCode
+from ..graph import Graph, Layer, Synapses
+from ..graph.limits import MAX_DELAY
 from ..network.network import SpikingNetwork
 from ..series.windows import Windows
-from .settings import check_setting
+from .selection import Budget, Costs, Standardised
 
-_RASTER_ROWS, _FEWEST_RASTER_CASES, _SETTLING_STEPS = 2**13, 16, 16
-_MOST_RASTER_VALUES, _MOST_THINNED_VALUES = 3 * 2**25, 2**24
-_INPUT_SPIKES_IN_A_PART = 2**23
-_INPUT_AXONS = 4096
-"""Of one Loihi 1 core. Bands and levels that are not asked for by number stay within them."""
-_FEWEST_LEVELS, _FINEST_LEVELS = 16, 32
-_MOST_NEURONS, _MOST_LEVELS, _MOST_MEMORY_OR_TURNS = 2**13, 256, 100
+CASES, WINDOWS, STEPS = "cases", "windows", "steps"
+LONGEST_MEMORY = 290.0
+"""In samples. A slower current would leave its weights too few values."""
 
-SETTINGS_FOR_CASES = {"n_neurons": 2048, "memory": 0.5, "turns": 0.5, "bands": True}
-"""Separate cases come unconditioned, are short, and have few samples to average over."""
+_CANDIDATES = {CASES: 3000, WINDOWS: 2500, STEPS: 2000}
+_FILTER_TIMES = np.array([6.0, 2.0])
+_CASE_TIMES, _CASE_MEMORY, _CASE_REACH = np.array([[0, 0], [1 / 3, 0], [1, 1 / 3]]), 0.15, 0.75
+_LONGEST_CASE_MEMORY = 30
+_DELAYED_TAPS, _FEEDERS, _LEVEL_EVERY = 4, 3, 4
+_SAMPLES_IN_A_PART = 2**20
+
+
+def layout_of(windows: Windows) -> str:
+    """Whole series are `CASES`, single samples `STEPS`, and all other spans sliding `WINDOWS`."""
+    if windows.are_whole_series:
+        return CASES
+    return STEPS if windows.lengths.max() == 1 else WINDOWS
+
+
+class EncoderSettings(NamedTuple):
+    """As in `SpikingHDCClassifier`. None is whatever suits the layout."""
+
+    candidates: int | None = None
+    levels: int | None = None
+    fan_in: int | None = None
+    memory: float | None = None
+    clock: bool | None = None
+    longest_memory: float = LONGEST_MEMORY
+
+
+def usual_candidates(layout: str, neurons: int) -> int:
+    """Enough to choose so many ``neurons`` from."""
+    return max(min(_CANDIDATES[layout], 10 * neurons), neurons * 3 // 2)
+
+
+def draw_candidates(
+    windows: Windows, rng: np.random.Generator, settings: EncoderSettings | None = None
+) -> Candidates:
+    """Fit the input code to ``windows``, and draw neurons that are tuned to them, without labels."""
+    candidates = draw_untuned(windows, rng, settings or EncoderSettings())
+    candidates.tune(windows, layout_of(windows) != CASES, rng)
+    return candidates
+
+
+def draw_untuned(
+    windows: Windows, rng: np.random.Generator, settings: EncoderSettings
+) -> Candidates:
+    layout, length = layout_of(windows), float(np.median(windows.lengths))
+    count, longest = settings.candidates or _CANDIDATES[layout], settings.longest_memory
+    code = SpikeCode.fit(
+        windows,
+        cases=layout == CASES,
+        levels=settings.levels or USUAL_LEVELS,
+        level_every=_LEVEL_EVERY if layout == WINDOWS else 1,
+        gated_length=length if layout == CASES and settings.clock is not False else 0.0,
+    )
+    taps = settings.fan_in or _DELAYED_TAPS
+    if layout == CASES:
+        memory = settings.memory or min(_CASE_MEMORY * length, _LONGEST_CASE_MEMORY, longest)
+        reach = _CASE_REACH * length
+        return Candidates(code, delay_neurons(code, count, taps, _CASE_TIMES * memory, reach, rng))
+    times = np.minimum(_FILTER_TIMES, longest)
+    if layout == STEPS:
+        count = -(-count // 2)
+        first = delay_neurons(code, count, taps, times[None], min(MAX_DELAY, longest), rng)
+    else:
+        first = filter_neurons(code, count, times, rng)
+    memory, feeders = settings.memory or longest, settings.fan_in or _FEEDERS
+    second = hypervector_neurons(code, len(first), count, feeders, memory, rng)
+    return Candidates(code, first + second)
 
 
 @dataclass(frozen=True, eq=False)
 class SpikingEncoder:
-    """A level code and the LIF layer that it feeds."""
+    """An input code and the layers that it feeds. Their neurons are numbered through the layers."""
 
-    code: LevelCode
-    layer: LifLayer
+    code: InputCode
+    layers: tuple[Layer, ...]
 
     @classmethod
     def fit(
         cls,
         windows: Windows,
         rng: np.random.Generator,
-        n_neurons: int = 512,
-        levels: int | None = None,
-        fan_in: int = 2,
-        memory: float = 6.0,
-        turns: float = 1.6,
-        bands: bool = False,
-        clock: bool = False,
+        budget: Budget,
+        settings: EncoderSettings | None = None,
+        outputs: int = 0,
     ) -> "SpikingEncoder":
-        """Fit the levels to ``windows``, and draw a codebook. No label is used."""
-        room = _INPUT_AXONS // _FEWEST_LEVELS - clock
-        most_bands = max(room // windows.n_channels - 1, 0) if bands else 0
-        filters = octave_bands(int(np.median(windows.lengths)), most_bands)
-        if levels is None:
-            inputs = windows.n_channels * (1 + len(filters)) + clock
-            finest = _FINEST_LEVELS if bands else _FEWEST_LEVELS
-            levels = int(np.clip(_INPUT_AXONS // inputs, _FEWEST_LEVELS, finest))
-        check_setting("n_neurons", n_neurons, int, most=_MOST_NEURONS)
-        check_setting("levels", levels, int, least=2, most=_MOST_LEVELS)
-        check_setting("fan_in", fan_in, int, most=64)
-        check_setting("memory", memory, float, most=_MOST_MEMORY_OR_TURNS)
-        check_setting("turns", turns, float, most=_MOST_MEMORY_OR_TURNS)
-        code = LevelCode.fit(windows, levels, filters, clock)
-        return cls(code, compile_encoder(code, n_neurons, fan_in, memory, turns, rng))
+        """Without labels: keep the neurons that best stand in for all candidates.
+
+        The ``budget`` includes a head in which each neuron reaches so many ``outputs``.
+        """
+        candidates = draw_candidates(windows, rng, settings)
+        rates = Standardised(candidates.rates(windows))
+        costs = Costs.of(candidates, windows, rates.mean, outputs)
+        return cls.keeping(candidates, rates.select(rates.blends(rng), costs, budget).kept)
 
     @classmethod
-    def of(cls, network: SpikingNetwork) -> "SpikingEncoder":
+    def keeping(cls, candidates: Candidates, kept: np.ndarray) -> "SpikingEncoder":
+        """Of the candidates ``kept``, which rise and include all that feed them."""
+        code = candidates.code
+        return cls(code, candidates.neurons.only(kept, len(code.kinds)).layers(code))
+
+    @classmethod
+    def of(cls, network: SpikingNetwork, head_layers: int = 1) -> "SpikingEncoder":
         """The encoder inside a compiled network."""
-        code, layer = network.code, network.graph().layers[0]
-        if not (isinstance(code, LevelCode) and isinstance(layer, LifLayer)):
-            raise InputError("this model encodes on the host, not in spikes")
-        return cls(code, layer)
+        return cls(network.code, tuple(network.graph().layers[:-head_layers]))
+
+    @property
+    def size(self) -> int:
+        return sum(layer.size for layer in self.layers)
 
     @property
     def graph(self) -> Graph:
-        return Graph("loihi2", (self.layer,))
+        return Graph("loihi2", self.layers)
 
     def rates(self, windows: Windows) -> np.ndarray:
-        """Each case's hypervector: spikes for each step, as float32 shaped (cases, neurons)."""
-        return np.divide(self._counts(windows), windows.lengths[:, None], dtype=np.float32)
+        """Each case's hypervector: spikes for each step, as float32 shaped (cases, neurons).
 
-    def typical_raster(self, windows: Windows) -> np.ndarray:
-        """The spikes in some of the cases, one after another: some thousands of rows.
-
-        Of very long cases it has a random share of the rows, one in `thinning`.
+        As a head hears them: the hypervector layer's come one step later than the others.
         """
-        some = _typical_cases(windows).separated(lead_in=_SETTLING_STEPS)
-        if (thinning := self.thinning(windows)) == 1:
-            spikes, _ = self.code.encode(some)
-            return get_backend().run(self.graph, spikes).outputs[0][some.covered]
-        rows = np.flatnonzero(some.covered)
-        rows = np.sort(np.random.default_rng(0).choice(rows, len(rows) // thinning, replace=False))
-        return self._counts(replace(some, spans=rows[:, None] + [0, 1])).astype(bool)
+        rates, graph = np.empty((len(windows), self.size), np.float32), self.graph
+        for cases, part in windows.in_parts(_SAMPLES_IN_A_PART):
+            spikes, spans = self.code.encode(part)
+            if self._late.any():
+                spans = np.vstack([spans, np.maximum(spans - 1, part.episodes[part.series, None])])
+            counts = np.hstack(get_backend().count(graph, spikes, spans, None).outputs)
+            heard = np.where(self._late, counts[-len(part) :], counts[: len(part)])
+            rates[cases] = heard / part.lengths[:, None]
+        return rates
 
-    def thinning(self, windows: Windows) -> int:
-        values = int(_typical_cases(windows).lengths.sum()) * self.layer.size
-        return 1 if values <= _MOST_RASTER_VALUES else -(-values // _MOST_THINNED_VALUES)
+    def raster(self, windows: Windows) -> np.ndarray:
+        """The spikes as a head hears them, as bool shaped (samples, neurons)."""
+        raster = np.hstack(get_backend().run(self.graph, self.code.encode(windows)[0]).outputs)
+        raster[1:, self._late] = raster[:-1, self._late]
+        raster[windows.episodes[:-1]] &= ~self._late
+        return raster
 
-    def _counts(self, windows: Windows) -> np.ndarray:
-        counts = np.empty((len(windows), self.layer.size), np.int32)
-        for cases, part in windows.in_parts(_INPUT_SPIKES_IN_A_PART // self.code.n_inputs + 1):
-            counts[cases] = get_backend().count(self.graph, *self.code.encode(part)).outputs[0]
-        return counts
+    def connections(self, weights: np.ndarray, exponent: int = 0) -> list[Synapses]:
+        """Integer ``weights`` shaped (neurons, targets), as the input of a layer on top."""
+        parts = np.split(weights, np.cumsum([layer.size for layer in self.layers])[:-1])
+        made = [
+            Synapses.from_dense(part, exponent, source=layer.name)
+            for layer, part in zip(self.layers, parts, strict=True)
+        ]
+        return [each for each in made if len(each.targets)] or made[:1]
 
+    def network(
+        self, on_top: Sequence[Layer], readout: Readout, origin: np.ndarray | None = None
+    ) -> SpikingNetwork:
+        return SpikingNetwork.for_both_targets(self.code, (*self.layers, *on_top), readout, origin)
 
-def _typical_cases(windows: Windows) -> Windows:
-    count = _RASTER_ROWS // int(windows.lengths.mean()) + _FEWEST_RASTER_CASES
-    return windows[np.unique(np.linspace(0, len(windows) - 1, count).astype(int))]
+    def summed(
+        self,
+        weights: np.ndarray,
+        intercept: np.ndarray,
+        mean_rates: np.ndarray,
+        origin: np.ndarray | None = None,
+    ) -> SpikingNetwork:
+        """With one summing neuron for each output, which is ``rates @ weights + intercept``."""
+        head, readout = compile_sum_head(weights, intercept, mean_rates, self.connections)
+        return self.network([head], readout, origin)
+
+    @property
+    def _late(self) -> np.ndarray:
+        late = [layer.name.startswith(HYPERVECTOR) for layer in self.layers]
+        return np.repeat(late, [layer.size for layer in self.layers])

@@ -16,7 +16,8 @@ from ..storage import State, load_state, save_state
 from . import ESTIMATORS
 
 _FORMAT, _VERSION = "estimator", 2
-_VERSION_WITHOUT_ORIGIN = 1
+_PLAIN_VERSION = 1
+"""Of one with no origin and no network, which any release can read."""
 
 _Estimator = TypeVar("_Estimator", bound="StoredEstimator")
 
@@ -33,7 +34,8 @@ class StoredEstimator(BaseEstimator, ABC):
     def save(self, path: str | Path) -> None:
         """Write the fitted estimator atomically."""
         state = self.to_state()
-        version = _VERSION_WITHOUT_ORIGIN if self.origin_ is None else _VERSION
+        is_plain = self.origin_ is None and not hasattr(self, "network_")
+        version = _PLAIN_VERSION if is_plain else _VERSION
         save_state(path, _FORMAT, version, state)
 
     @classmethod

@@ -9,15 +9,19 @@ _PAPER_WINDOW = 6.4
 
 @dataclass(frozen=True)
 class Kind:
-    """An estimator that `neurohdc` exports, its settings, and its default window in seconds."""
+    """An estimator that `neurohdc` exports, its settings, and its default window in seconds.
+
+    One that is ``filtered`` has no memory of its own, so the host filters the channels for it.
+    """
 
     estimator: str
     params: Mapping[str, Any] = field(default_factory=dict)
     window: float = 60.0
+    filtered: bool = True
 
 
 KINDS = {
-    "spiking": Kind("SpikingHDCClassifier"),
+    "spiking": Kind("SpikingHDCClassifier", filtered=False),
     "spiking-nengo-dl": Kind("NengoDLClassifier"),
     "spiking-slayer": Kind("SlayerClassifier"),
     "rate-hdc": Kind("RateHDCClassifier"),

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..data.conditioning import needed_channels
+from ..data.conditioning import LONGEST_MEMORY, MAX_TIME_CONSTANT, needed_channels
 from ..data.framing import Framing, TripWindows, default_hop
 from ..data.sensors import SENSOR_SETS, sensor_features, table_features
 from ..data.trip import CHANNEL_UNITS, Trip
 from ..errors import InputError
-from ..estimators.settings import check_few_classes
+from ..estimators.settings import check_few_classes, check_setting
 from ..network.attribution import UsualRates, is_traceable
 from .abstention import AbstentionLimits
 from .kinds import KINDS
@@ -72,10 +72,15 @@ class Recipe:
             raise InputError("there are no trips")
         check_few_classes(_classes(trips))
         sensors = self.sensors or _default_sensors(trips)
-        features = sensor_features(sensors) if sensors else table_features(trips)
+        kind = KINDS[self.kind]
+        features = (
+            sensor_features(sensors, kind.filtered)
+            if sensors
+            else table_features(trips, kind.filtered)
+        )
         window = self.window
         if window is None:
-            window = min(KINDS[self.kind].window, _label_duration(trips))
+            window = min(kind.window, _label_duration(trips))
         hop = max(default_hop(window), 1 / trips[0].rate) if self.hop is None else self.hop
         return Framing(features, trips[0].rate, window, hop)
 
@@ -97,7 +102,9 @@ class Recipe:
         """The first half of `fit`, for those who need more of the estimator than a model keeps."""
         drivers = cut.drivers
         groups = drivers if len(set(drivers)) > 1 and all(drivers) else cut.trip
-        return self.estimator().fit(cut.windows, cut.labels, groups)
+        estimator = self.estimator()
+        _limit_memory(estimator, cut.trips[0])
+        return estimator.fit(cut.windows, cut.labels, groups)
 
     def model(
         self, framing: Framing, cut: TripWindows, estimator: "WindowClassifier"
@@ -126,6 +133,22 @@ def labelled_windows(framing: Framing, trips: Sequence[Trip]) -> TripWindows:
             "table needs --label COLUMN"
         )
     return cut
+
+
+def _limit_memory(estimator: "WindowClassifier", trip: Trip) -> None:
+    """An estimator counts time in samples, so the limit in seconds is applied here."""
+    settings = estimator.get_params()
+    if "longest_memory" not in settings or trip.is_case:
+        return
+    for name in ("memory", "longest_memory"):
+        if settings.get(name) is not None:
+            check_setting(name, settings[name], float)
+    if (settings.get("memory") or 0) > MAX_TIME_CONSTANT * trip.rate:
+        raise InputError(
+            f"memory must be at most {MAX_TIME_CONSTANT * trip.rate:g} samples, which is "
+            f"{MAX_TIME_CONSTANT:g} s at {trip.rate:g} Hz"
+        )
+    estimator.set_params(longest_memory=min(settings["longest_memory"], LONGEST_MEMORY * trip.rate))
 
 
 def _classes(trips: Sequence[Trip]) -> set[str]:

@@ -27,8 +27,14 @@ class ResampledStream:
     fast rows are filtered, short dropouts are bridged and gaps are kept just as in a file.
     """
 
-    def __init__(self, model: StyleModel, target: str | None = None, abstain: bool = True) -> None:
-        self._stream = Stream(model, target, abstain)
+    def __init__(
+        self,
+        model: StyleModel,
+        target: str | None = None,
+        abstain: bool = True,
+        confidence: float | None = None,
+    ) -> None:
+        self._stream = Stream(model, target, abstain, confidence)
         self.channels = self._stream.channels
         self._rate = model.framing.rate
         self._slowest = model.limits.rate if model.limits else self._rate / 2

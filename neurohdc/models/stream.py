@@ -27,6 +27,9 @@ class Stream:
     decisions are then exactly those of `StyleModel.predict`. For rows at another rate, or at
     uneven times, see `ResampledStream`.
 
+    With a ``confidence``, a window ends as soon as a class has that probability, and at the latest
+    at its usual length. The next one starts there.
+
     Examples
     --------
     >>> import neurohdc
@@ -37,7 +40,13 @@ class Stream:
     [60.0, 70.0]
     """
 
-    def __init__(self, model: StyleModel, target: str | None = None, abstain: bool = True) -> None:
+    def __init__(
+        self,
+        model: StyleModel,
+        target: str | None = None,
+        abstain: bool = True,
+        confidence: float | None = None,
+    ) -> None:
         if not isinstance(model, StyleModel):
             raise InputError(
                 "a stream takes a StyleModel, from Recipe.train, StyleModel.load or pretrained, "
@@ -59,16 +68,21 @@ class Stream:
 
         self._rate, self._n_features = framing.rate, len(framing.features)
         self._window, self._hop = framing.window_samples, framing.hop_samples
+        self._confidence, checks = confidence, {}
+        if confidence is not None:
+            checks = model.network.readout.checks(confidence)
+        self._checks = {steps: factor for steps, factor in checks.items() if steps < self._window}
         self._row = np.zeros((1, len(self.channels)))
         # The last window's signals, for abstention. It is twice as long, so that it seldom moves.
         width = self._n_features + len(self.channels) + 1
         self._recent = np.zeros((2 * self._window, width), np.float32)
-        self._spikes = np.zeros(graph.layers[-1].size, np.int64)
-        self._open_windows: deque[tuple[float, np.ndarray]] = deque()
+        self._sums = np.zeros(graph.layers[-1].size, np.int64)
+        self._open_windows: deque[tuple[float, int, np.ndarray]] = deque()
+        """When each began, in seconds and in samples, and the output's sums until then."""
         self.reset()
         # Loads every kernel now, so that no sample waits for one.
         self.push(self._row[0])
-        self._decide(0.0, self._spikes, 1)
+        self._decide(0.0, self._sums, 1)
         self.reset()
 
     def reset(self) -> None:
@@ -79,10 +93,12 @@ class Stream:
 
     @property
     def samples_to_decision(self) -> int:
-        """How many more samples the next decision needs, if there is no gap."""
-        if self._seen < self._window:
-            return self._window - self._seen
-        return self._hop - (self._seen - self._window) % self._hop
+        """The fewest further samples that the next decision needs, if there is no gap."""
+        if self._open_windows:
+            age = self._seen - self._open_windows[0][1]
+        else:
+            age = 0 if self._confidence else -(-self._seen % self._hop)
+        return min(steps for steps in (*self._checks, self._window) if steps > age) - age
 
     def push(
         self, sample: Sample, time: float | None = None, handled: bool = False
@@ -101,18 +117,24 @@ class Stream:
         """
         stated_time = read_sample(sample, self.channels, self._row[0])
         now = self._advance_clock(stated_time if time is None else time)
-        if self._seen % self._hop == 0:
-            self._open_windows.append((now, self._spikes.copy()))
+        if not self._open_windows if self._confidence else self._seen % self._hop == 0:
+            self._open_windows.append((now, self._seen, self._sums.copy()))
 
         features = self._filters.process(self._row)
-        self._spikes += self._simulation.advance(self._code.push(features))
+        self._sums += self._simulation.advance(self._code.push(features))
         self._remember(features, handled)
         self._seen += 1
 
-        if self._seen < self._window or (self._seen - self._window) % self._hop:
+        if not self._open_windows:
             return None
-        start, spikes_before = self._open_windows.popleft()
-        return self._decide(start, self._spikes - spikes_before, self._window)
+        start, first, sums_before = self._open_windows[0]
+        steps = self._seen - first
+        if steps < self._window and steps not in self._checks:
+            return None
+        decision = self._decide(start, self._sums - sums_before, steps)
+        if decision:
+            self._open_windows.popleft()
+        return decision
 
     def _start_stretch(self) -> None:
         for part in (self._filters, self._code, self._simulation):
@@ -160,12 +182,17 @@ class Stream:
         row[-1] = handled
         self._filled += 1
 
-    def _decide(self, start: float, spikes: np.ndarray, steps: int) -> Decision:
+    def _decide(self, start: float, sums: np.ndarray, steps: int) -> Decision | None:
+        """None if the window is not over, and has no class with enough confidence yet."""
         reason = ""
         if self._limits is not None:
-            span = np.array([[self._filled - steps, self._filled]])
+            # The limits are those of whole windows, so as much of one as there is is judged.
+            span = np.array([[max(self._filled - self._window, 0), self._filled]])
             reason = self._limits.judge(summarise(self._recent, span))[0]
-        chances = softmax(self.model.network.readout(spikes[None], np.array([steps])))[0].tolist()
+        outputs = self.model.network.readout(sums[None], np.array([steps]))
+        chances = softmax(outputs * self._checks.get(steps, 1))[0].tolist()
+        if steps < self._window and (reason or max(chances) < (self._confidence or 0)):
+            return None
         return Decision.of(start, start + steps / self._rate, self.model.classes, chances, reason)
 
 

@@ -10,9 +10,9 @@ from ..backends import Backend, Progress, no_progress
 from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
-from ..network.attribution import UsualRates, is_traceable, trace
+from ..network.attribution import UsualRates, trace
 from ..network.network import SpikingNetwork, softmax
-from ..state import NOT_STORED, build, check_shape
+from ..state import NOT_STORED, build
 from ..storage import State
 from .abstention import UNKNOWN, AbstentionLimits
 from .trip_model import HOST, TripModel
@@ -149,11 +149,7 @@ class StyleModel(TripModel):
         if not len(set(self.classes)) == len(self.classes) == outputs:
             raise InputError(f"it needs a different class for each of its {outputs} outputs")
         if self.usual_rates is not None:
-            if not is_traceable(self.network):
-                raise InputError("it has usual rates, but no spiking encoder")
-            graph = next(iter(self.network.graphs.values()))
-            check_shape("the sources' usual rates", self.usual_rates.sources, graph.n_inputs)
-            check_shape("the neurons' usual rates", self.usual_rates.neurons, graph.layers[0].size)
+            self.usual_rates.check_fits(self.network)
 
     @property
     def core(self) -> "SpikingNetwork | WindowClassifier":

@@ -15,7 +15,7 @@ from ..storage import State, digest, load_state, save_state
 HOST = "cpu"
 """The backend that results name for a model that does not spike."""
 
-_FORMAT, _VERSION = "model", 1
+_FORMAT, _VERSION = "model", 2
 _TASKS = {"style": "StyleModel", "dna": "DnaModel"}
 
 _Model = TypeVar("_Model", bound="TripModel")

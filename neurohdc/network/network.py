@@ -1,7 +1,7 @@
 """A compiled spiking model. Running it needs neither scikit-learn nor what trained it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..backends.terms import attach_terms
 from ..compiler.code import InputCode, code_from_state
 from ..compiler.head import Readout
 from ..errors import GraphError
-from ..graph import TARGETS, Graph, Layer, Spikes
+from ..graph import TARGETS, Graph, Layer, Spikes, SumLayer
 from ..series.windows import Cases, as_windows
 from ..state import NOT_STORED, UNLESS_DEFAULT, Storable, build, check_shape, to_state
 from ..storage import State
@@ -82,8 +82,29 @@ class SpikingNetwork(Storable):
         backend = get_backend(backend)
         spikes, spans = self.encode(cases)
         graph = self.graph(target or backend.targets[0])
-        run = backend.count(graph, spikes, spans, progress=progress)
+        run = output_sums(backend, graph, spikes, spans, progress)
         return self.readout(run.outputs[0], spans[:, 1] - spans[:, 0]), run
+
+    def run_early(
+        self,
+        cases: Cases,
+        confidence: float,
+        backend: str | Backend = "fast",
+        target: str | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each case's logits at the first check where a class has this probability, or else at its
+        end; and the steps until then."""
+        checks, backend = self.readout.checks(confidence), get_backend(backend)
+        spikes, spans = self.encode(cases)
+        starts, lengths = spans[:, 0], spans[:, 1] - spans[:, 0]
+        steps = np.minimum(np.array([*checks, lengths.max()])[:, None], lengths)
+        spans = np.column_stack([np.tile(starts, len(steps)), (starts + steps).ravel()])
+        run = output_sums(backend, self.graph(target or backend.targets[0]), spikes, spans)
+        factors = np.where(steps == lengths, 1, np.array([*checks.values(), 1])[:, None])
+        logits = self.readout(run.outputs[0], steps.ravel()).reshape(*steps.shape, -1)
+        logits *= factors[..., None]
+        first = ((softmax(logits).max(axis=-1) >= confidence) | (steps == lengths)).argmax(axis=0)
+        return logits[first, np.arange(len(first))], steps[first, np.arange(len(first))]
 
     def to_lava(self) -> Any:
         """The connected Lava processes of the ``loihi2`` graph, as a `LavaNetwork`."""
@@ -108,6 +129,22 @@ class SpikingNetwork(Storable):
             raise GraphError("a network has one graph for each target")
         code = code_from_state(state["code"]["type"], state["code"]["state"])
         return build(cls, state, code=code, graphs=graphs)
+
+
+def output_sums(
+    backend: Backend,
+    graph: Graph,
+    spikes: Spikes,
+    spans: np.ndarray,
+    progress: Progress = no_progress,
+) -> Run:
+    """A run whose one output is what a `Readout` takes: the last layer's sums over ``spans``."""
+    if not isinstance(graph.layers[-1], SumLayer):
+        return backend.count(graph, spikes, spans, progress=progress)
+    run = backend.run(graph, spikes, [-1], progress)
+    before = np.zeros((spikes.steps + 1, graph.layers[-1].size), np.int64)
+    np.cumsum(run.outputs[0], axis=0, out=before[1:])
+    return replace(run, outputs=[before[spans[:, 1]] - before[spans[:, 0]]])
 
 
 def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:

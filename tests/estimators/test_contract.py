@@ -172,7 +172,7 @@ def test_a_fit_that_fails_leaves_the_estimator_as_it_was(name):
 @pytest.mark.parametrize(
     ("name", "late_step"),
     [
-        ("spiking", "spiking.compile_head"),
+        ("spiking", "spiking_encoder.compile_sum_head"),
         ("rate-hdc", "ridge.solve"),
         ("hdc-ann", "baselines.ann.Adam.step"),
         ("hdc-knn", "baselines.paper.replace"),

@@ -19,7 +19,7 @@ HOST_KINDS = {
     "lightgbm": {"n_estimators": 20},
 }
 KINDS = HOST_KINDS | {
-    "spiking": {"n_neurons": 96, "levels": 16, "memory": 2, "turns": 0.5, "penalty": 0.5},
+    "spiking": {"n_neurons": 96, "levels": 16, "memory": 2, "penalty": 0.5},
     "spiking-nengo-dl": {"n_neurons": 96, "memory": 2, "clock": False, "hidden": 16, "updates": 50},
     "spiking-slayer": {"n_neurons": 48, "updates": 25, "neurons_per_class": 4},
     "hdc-snn": {"dim": 128, "scale": 0.5, "hidden": 50, "epochs": 20, "learning_rate": 0.005},

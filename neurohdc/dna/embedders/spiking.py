@@ -7,7 +7,7 @@ import numpy as np
 
 from ...backends import Progress
 from ...compiler.head import compile_head
-from ...estimators.spiking_encoder import SpikingEncoder
+from ...estimators.level_encoder import LevelEncoder
 from ...network.network import SpikingNetwork
 from ..features import SLOWEST_ACCELEROMETER, mirror_signs
 from .base import SIZE, Fitted, Fleet
@@ -41,7 +41,7 @@ def fit_spiking(
     settings = _SLOW if framing.rate < SLOWEST_ACCELEROMETER else _FAST
     enough = int(np.clip(_NEURONS_PER_FEATURE * some.n_channels, settings.neurons, _MOST_NEURONS))
     memory = max(settings.memory * framing.rate, _LEAST_MEMORY)
-    encoder = SpikingEncoder.fit(some, rng, n_neurons=neurons or enough, memory=memory)
+    encoder = LevelEncoder.fit(some, rng, n_neurons=neurons or enough, memory=memory)
 
     signs = mirror_signs(framing.features)
     is_mirrored = (rng.permutation(len(trips)) < _TRIPS_TO_MIRROR) & (signs < 0).any()

@@ -14,8 +14,8 @@ from ...network.workload import Workload
 from ...series.windows import Windows
 from ...storage import State
 from ..incremental import IncrementalClassifier
+from ..level_encoder import SETTINGS_FOR_CASES, LevelEncoder
 from ..ridge import Moments, Validation, rates_of_pieces, validate
-from ..spiking_encoder import SETTINGS_FOR_CASES, SpikingEncoder
 
 
 @dataclass(eq=False, repr=False)
@@ -77,7 +77,7 @@ class RateHDCClassifier(IncrementalClassifier):
         if self.n_neurons is not None:
             settings["n_neurons"] = self.n_neurons
         rng = np.random.default_rng(self.random_state)
-        encoder = SpikingEncoder.fit(windows, rng, clock=bool(self.clock), **settings)
+        encoder = LevelEncoder.fit(windows, rng, clock=bool(self.clock), **settings)
         self.code_, self.synapses_ = encoder.code, encoder.layer.synapses
         self.threshold_ = float(encoder.layer.threshold)
         self.leak_ = encoder.layer.voltage_decay / (MAX_DECAY + 1)

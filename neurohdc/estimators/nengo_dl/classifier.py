@@ -9,9 +9,9 @@ from ...compiler.rate_network import RateNeurons, leak
 from ...jit import njit
 from ...network.tensorflow_import import import_nengo_dl
 from ...series.windows import Windows
+from ..ladder import LadderClassifier
+from ..level_encoder import LevelEncoder
 from ..settings import setting
-from ..spiking import SpikingHDCClassifier
-from ..spiking_encoder import SpikingEncoder
 from .conversion import SAMPLES_IN_A_PART, ConvertedClassifier
 from .training import Examples, Schedule, drop_out, train_rate_network
 
@@ -63,7 +63,7 @@ class NengoDLClassifier(ConvertedClassifier):
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         import_nengo_dl()
         settings = {name: getattr(self, name) for name in _ENCODER_SETTINGS}
-        default = SpikingHDCClassifier(**settings, random_state=self.random_state)
+        default = LadderClassifier(**settings, random_state=self.random_state)
         encoder = default.fit(windows, labels, groups).encoder_
 
         rng = np.random.default_rng(self.random_state)
@@ -83,7 +83,7 @@ class NengoDLClassifier(ConvertedClassifier):
 
     def _examples(
         self,
-        encoder: SpikingEncoder,
+        encoder: LevelEncoder,
         windows: Windows,
         labels: np.ndarray,
         synapse: float,
@@ -104,7 +104,7 @@ class NengoDLClassifier(ConvertedClassifier):
 
 
 def _filtered_rates(
-    encoder: SpikingEncoder, windows: Windows, synapse: float
+    encoder: LevelEncoder, windows: Windows, synapse: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The synapse's output at regular moments in the cases, and the rows that each case has."""
     stride = max(int(synapse / 3), int(windows.covered.sum()) // _MOST_MOMENTS + 1)
