@@ -16,7 +16,7 @@ from .timing import FEEDBACK_BITS
 
 _ACCUMULATOR = 2 ** (ACCUMULATOR_BITS - INPUT_SHIFT) - 1
 _LARGEST_WEIGHT = MAX_WEIGHT * 2 ** (MAX_EXPONENT + 1)
-_HEADROOM = 3
+_HEADROOM = 2
 _ROUNDING_ROOM = 0.99
 _THRESHOLDS_BELOW_ZERO = 32
 _SAMPLE_CASES = 32
@@ -92,7 +92,7 @@ def _most_units(each: Population, peaks: _Peaks, unit: np.ndarray) -> float:
     voltage = peaks.voltage
     if each.threshold is not None:
         # Below zero the voltage saturates, which matters only if it comes all the way back.
-        needed = np.maximum(_THRESHOLDS_BELOW_ZERO * unit, 4 * peaks.current)
+        needed = np.maximum(_THRESHOLDS_BELOW_ZERO * unit, peaks.current)
         voltage = np.maximum(np.minimum(voltage, needed), unit)
     shares = peaks.arriving / _ACCUMULATOR, peaks.current / MAX_THRESHOLD, voltage / MAX_THRESHOLD
     return _ROUNDING_ROOM / (np.max(np.array(shares) / unit) or 1 / MAX_THRESHOLD)
