@@ -114,13 +114,7 @@ class Conversion:
                     f"input {each.name!r} was imported as spikes of 0 and 1; "
                     "to send it other values, import it with such values as the sample"
                 )
-        scales = self.input_scales
-        return {
-            name: np.round(x * scales[name])
-            if scales.get(name, 1) != 1 or x.dtype.kind == "f"
-            else x
-            for name, x in cases.items()
-        }
+        return cases | {x: np.round(cases[x] * scale) for x, scale in self.input_scales.items()}
 
     def _batches(self, cases: Activity) -> Iterator[Activity]:
         count, steps, _ = next(iter(cases.values())).shape
@@ -180,7 +174,7 @@ def convert_nir(
     tree = read_hdf5(source) if is_path else source
     try:
         tree = tree.get("node", tree) if isinstance(tree, Mapping) else as_tree(tree)
-        with np.errstate(over="raise"):
+        with np.errstate(over="raise", invalid="raise"):
             return _convert(tree, dt, reset, sample, target, weight_bits, max_groups)
     except (InputError, GraphError, FloatingPointError) as error:
         kind = GraphError if isinstance(error, GraphError) else InputError

@@ -124,7 +124,9 @@ def _round_units(each: Population, most: float, ratios: list[np.ndarray]) -> flo
         common = lcm(common, fraction.denominator)
         if common > most or abs(fraction - value) > 3e-7 * abs(value):
             if each.threshold is not None:
-                return np.floor(most) or most
+                # A whole voltage passes a whole threshold only half a unit above it.
+                whole = np.isin([each.keep_current, each.keep_voltage], (0, 1)).all()
+                return np.floor(most) + whole / 2 if most >= 1 else most
             common = 1
             break
     return common * 2.0 ** np.floor(np.log2(most / common))
