@@ -1,11 +1,13 @@
 """Imported NIR networks against the same networks in snnTorch, in floating point.
 
-python benchmarks/nir_import.py NETWORKS_FOLDER qtdb.npz benchmarks/results/nir.json
+python benchmarks/nir_import.py paper NETWORKS_FOLDER benchmarks/results/nir.json
+python benchmarks/nir_import.py qtdb qtdb.npz benchmarks/results/nir.json
 
 The folder holds the networks of the NIR paper. This script is not named nir.py, since that would
 hide the nir package from its neighbours.
 """
 
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -23,12 +25,31 @@ SNNTORCH = Path(__file__).resolve().with_name("nir_snntorch.py")
 IMPORTS = {"no sample": {}, "sample": {}, "8 bits": {"weight_bits": 8}}
 
 
-def digit_events(seed, cases, steps=300):
-    """Handwritten digits in the middle of an N-MNIST frame, whose ink fires at random."""
-    rng = np.random.default_rng(seed)
+def _digits(rng, cases):
+    """Handwritten digits in the middle of an N-MNIST frame."""
     digits = rng.permutation(load_digits().images)[:cases] / 16
-    ink = np.array([np.pad(zoom(x, (2.75, 2.25), order=1), [(6, 6), (8, 8)]) for x in digits])
-    return np.array([rng.random((steps, 2, 34, 34), np.float32) < 0.3 * x**2 for x in ink])
+    return [np.pad(zoom(x, (2.75, 2.25), order=1), [(6, 6), (8, 8)]) ** 2 for x in digits]
+
+
+def moving_digit_events(seed, cases):
+    """As in N-MNIST: three saccades of 100 steps, with events where the light falls or rises."""
+    rng, events = np.random.default_rng(seed), []
+    speeds = np.array([[2, 1], [-2, 1], [0, -2]]) / 50
+    places = np.repeat(speeds, 100, axis=0).cumsum(axis=0).round().astype(int) - 2
+    for ink in _digits(rng, cases):
+        rise = -np.tensordot(speeds, np.gradient(ink), 1)
+        chance = 15 * np.stack([-rise, rise], axis=1)
+        frames = [np.roll(chance[t // 100], place, (1, 2)) for t, place in enumerate(places)]
+        events.append(rng.random((300, 2, 34, 34), np.float32) < frames)
+    return np.array(events)
+
+
+def still_digit_events(seed, cases):
+    """The ink fires at random, with both polarities."""
+    rng = np.random.default_rng(seed)
+    return np.array(
+        [rng.random((300, 2, 34, 34), np.float32) < 0.3 * x for x in _digits(rng, cases)]
+    )
 
 
 def noise_events(seed, cases, steps=100):
@@ -42,8 +63,11 @@ def touch_events(seed, cases, steps=256):
     return rng.random((cases, steps, 12)) < rng.uniform(0, 0.5, (cases, 1, 12)) ** 2
 
 
-def agreement(path, events, cases, reset=None, imports=IMPORTS):
-    """The cases in which the same output fires most. The sample is other input of the same kind."""
+def agreement(path, events, cases, reset=None, imports=IMPORTS, nudge=0):
+    """The cases in which the same output fires most. The sample is other input of the same kind.
+
+    As a control, snnTorch runs again with each weight moved at random by up to ``nudge``.
+    """
     spikes = events(0, cases)
     run = ("run_braille", {"reset": reset}) if reset else ("run_cnn", {})
     counts = call(SNNTORCH, run[0], path=str(path), spikes=spikes, **run[1])["counts"]
@@ -53,6 +77,9 @@ def agreement(path, events, cases, reset=None, imports=IMPORTS):
         graph = from_nir(path, reset=reset, sample=sample, **options)
         ours = np.array([simulate(graph, case).output.sum(axis=0) for case in spikes])
         same[name] = int(np.sum(ours.argmax(axis=1) == counts.argmax(axis=1)))
+    if nudge:
+        nudged = call(SNNTORCH, "run_cnn", path=str(path), spikes=spikes, nudge=nudge)["counts"]
+        same["snntorch, nudged"] = int(np.sum(nudged.argmax(axis=1) == counts.argmax(axis=1)))
     second, first = np.sort(counts)[:, -2:].T
     return {
         "cases": cases,
@@ -91,6 +118,7 @@ def heartbeats(data, updates=700, cases=None, steps=None, lava_cases=2):
         return float((answer[:cases] == labels[:cases])[labels[:cases] >= 0].mean())
 
     return {
+        "synthetic": False,
         "cases": len(test),
         "commonest_label": float(np.bincount(labels[labels >= 0]).max() / np.sum(labels >= 0)),
         "accuracy": {name: accuracy(answer) for name, answer in answers.items()},
@@ -103,22 +131,22 @@ def heartbeats(data, updates=700, cases=None, steps=None, lava_cases=2):
     }
 
 
-if __name__ == "__main__":
-    folder, data, out = map(Path, sys.argv[1:])
+def paper(folder):
     cnn, to_zero, subtracting = (
         folder / f"{name}.nir"
         for name in ("cnn_sinabs", "braille_noDelay_bias_zero", "braille_noDelay_noBias_subtract")
     )
-    qtdb = heartbeats(data)
-    print(qtdb, flush=True)
-    paper = {
-        "cnn, digits": agreement(cnn, digit_events, 200),
-        "cnn, noise": agreement(cnn, noise_events, 100),
+    networks = {
+        "cnn, moving digits": agreement(cnn, moving_digit_events, 200, nudge=1e-4),
+        "cnn, still digits": agreement(cnn, still_digit_events, 200, nudge=1e-4),
+        "cnn, noise": agreement(cnn, noise_events, 100, nudge=1e-4),
         "recurrent, zero": agreement(to_zero, touch_events, 1000, "zero"),
         "recurrent, subtract": agreement(subtracting, touch_events, 1000, "subtract"),
     }
-    results = {
-        "paper": {"synthetic": True, "backend": "fast", "networks": paper},
-        "qtdb": {"synthetic": False} | qtdb,
-    }
-    save_json(out, results | {"machine": machine("lava-nc")})
+    return {"synthetic": True, "backend": "fast", "networks": networks}
+
+
+if __name__ == "__main__":
+    part, data, out = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+    result = {"paper": paper, "qtdb": heartbeats}[part](data) | {"machine": machine("lava-nc")}
+    save_json(out, (json.loads(out.read_text()) if out.exists() else {}) | {part: result})

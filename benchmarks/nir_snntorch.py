@@ -89,14 +89,17 @@ def _module(node):
 
 def _synaptic(node, reset):
     decays = (_tensor(1 - DT / tau) for tau in (node.tau_syn, node.tau_mem))
-    settings = {"reset_mechanism": reset, "reset_delay": reset == "zero", "init_hidden": True}
+    settings = {"reset_mechanism": reset, "reset_delay": False, "init_hidden": True}
     return snn.Synaptic(*decays, _tensor(node.v_threshold), **settings)
 
 
 @torch.no_grad()
-def run_cnn(path, spikes):
+def run_cnn(path, spikes, nudge=0):
     """The count of each output of the NIR paper's CNN, whose nodes are numbered in order."""
     nodes = nir.read(path, type_check=False).nodes
+    rng = np.random.default_rng(0)
+    for node in (node for node in nodes.values() if hasattr(node, "weight")):
+        node.weight = node.weight + rng.uniform(-nudge, nudge, node.weight.shape)
     modules, counts = [_module(nodes[str(index)]) for index in range(len(nodes) - 2)], 0
     for row in torch.tensor(spikes).unbind(1):
         x = row.float()

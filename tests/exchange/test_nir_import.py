@@ -9,7 +9,7 @@ from support.nir_graphs import DT, chain, euler, graph_of, neurons  # noqa: E402
 
 from neurohdc import simulate  # noqa: E402
 from neurohdc.exchange.nir import RESETS, convert_nir, from_nir  # noqa: E402
-from neurohdc.graph import Convolution  # noqa: E402
+from neurohdc.graph import Convolution, check_fit  # noqa: E402
 
 
 @pytest.fixture
@@ -53,7 +53,8 @@ def notes_of(graph, **options):
 def test_each_neuron_answers_in_the_row_of_its_input(kind, target, rng):
     deep = [affine(rng, 9, 8), neurons("LIF", 9), affine(rng, 9, 9), neurons("LIF", 9)]
     graph = chain([8], *deep, affine(rng, 7, 9), neurons(kind, 7))
-    assert departure(graph, spikes(rng, 8), target=target) < 0.02
+    inputs = spikes(rng, 8)  # only a sample tells how far an integrator must count
+    assert departure(graph, inputs, target=target, sample=inputs if kind == "I" else None) < 0.02
 
 
 def test_a_bias_starts_with_the_input_and_passes_through_the_current():
@@ -96,7 +97,8 @@ def test_time_constants_split_a_layer_or_are_shared(rng):
     ]
     graph, inputs = chain([8], affine(rng, 20, 8), *cells), spikes(rng, 8)
     assert departure(graph, inputs) < 0.03
-    assert "are rounded, by" not in notes_of(graph).replace("Weights", "")
+    assert departure(graph, inputs, reset="subtract", sample=inputs) < 0.08
+    assert "The leaks" not in notes_of(graph)
     shared = convert_nir(graph, max_groups=3)
     assert "runs as 3 layers" in shared.graph.notes[2]
     assert "The leaks of 'n1' are rounded" in shared.graph.notes[3]
@@ -187,7 +189,9 @@ def loop_of_two(rng, *delay):
     nodes = chain(
         [8], affine(rng, 6, 8), neurons("LIF", 6), affine(rng, 6, 6), neurons("LIF", 6)
     ).nodes
-    back = {"back": nir.Linear(rng.normal(0, 0.6, (6, 6)))} | {"wait": each for each in delay}
+    back = {"back": nir.Linear(rng.normal(0, 0.6, (6, 6)))} | dict(
+        zip(["wait"], delay, strict=False)
+    )
     return graph_of(nodes | back, "input n0 n1 n2 n3 output", " ".join(["n3", *back, "n1"]))
 
 
@@ -259,3 +263,10 @@ def test_what_other_exporters_write():
     assert fired([2], weights, snntorch) == [2, 5, 8, 11]
     rockpool = neurons("CubaLIF", 3, tau_mem=0.02, tau_syn=0.01, r=20 * np.exp(-0.05), w_in=1)
     assert convert_nir(chain([2], weights, rockpool)).dt == 1e-3
+
+
+@pytest.mark.parametrize("target", ["loihi1", "loihi2"])
+def test_without_a_sample_no_input_can_overflow(target, rng):
+    layers = affine(rng, 30, 200), neurons("CubaLIF", 30), affine(rng, 5, 30), neurons("LI", 5)
+    fit = check_fit(from_nir(chain([200], *layers), target=target))
+    assert fit.breaches + fit.overflows == []

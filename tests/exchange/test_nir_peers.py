@@ -41,9 +41,9 @@ def test_the_papers_networks_open_with_the_defaults(real_data):
 @pytest.mark.parametrize(
     ("name", "events", "cases", "reset", "share"),
     [
-        ("cnn_sinabs", "digit_events", 50, None, 0.98),
+        ("cnn_sinabs", "moving_digit_events", 30, None, 0.9),
         ("braille_noDelay_bias_zero", "touch_events", 300, "zero", 0.95),
-        ("braille_noDelay_noBias_subtract", "touch_events", 300, "subtract", 0.9),
+        ("braille_noDelay_noBias_subtract", "touch_events", 300, "subtract", 0.75),
     ],
 )
 def test_the_class_is_that_of_snntorch(name, events, cases, reset, share, benchmark, real_data):

@@ -1,6 +1,7 @@
 """Small NIR graphs, and forward Euler on the equations of NIR's documentation, node by node."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 import nir
 import numpy as np
@@ -11,7 +12,7 @@ DT = 1e-4
 
 def graph_of(nodes, *paths, **metadata):
     """Each path is names with spaces between them."""
-    edges = [pair for path in paths for pair in zip(path.split(), path.split()[1:])]
+    edges = [pair for path in paths for pair in pairwise(path.split())]
     return nir.NIRGraph(nodes, edges, metadata=metadata, type_check=False)
 
 

@@ -15,6 +15,7 @@ from .nodes import Shape
 
 ONE = ""
 """The source of biases: one line, which is 1 from row 0 on."""
+_NEXT_TO_NOTHING = 2.0**-100
 
 
 class Window(NamedTuple):
@@ -125,7 +126,7 @@ class FloatNetwork:
     def _advance(
         self, each: Population, arriving: np.ndarray, u: np.ndarray, v: np.ndarray
     ) -> np.ndarray:
-        room, keep = each.room, _column(each.keep_voltage)
+        room, keep = each.room, np.maximum(_column(each.keep_voltage), _NEXT_TO_NOTHING)
         if room is not None and self.narrow_accumulators:
             arriving = _wrapped(arriving, room / 2 ** (STATE_BITS - ACCUMULATOR_BITS))
         u *= _column(each.keep_current)
@@ -147,7 +148,7 @@ class FloatNetwork:
         elif self.reset == "subtract":
             v -= fired * (_column(each.threshold) - reset_to)
         else:
-            v -= fired * (_column(each.threshold) - reset_to) / np.maximum(keep, 1e-9)
+            v -= fired * (_column(each.threshold) - reset_to) / keep  # as if after the next leak
         return fired.astype(float)
 
 

@@ -100,7 +100,7 @@ def flatten(tree: Tree, notes: list[str]) -> tuple[dict[str, Node], dict[str, li
     ends: dict[tuple[str, str], list[str]] = {}
     edges: list[tuple[str, str]] = []
     _gather(tree, "", nodes, ends, edges)
-    if unknown := [f"{each.name!r} ({each.kind})" for each in nodes.values() if _is_new(each)]:
+    if unknown := [f"{x.name!r} ({x.kind})" for x in nodes.values() if x.kind not in KINDS]:
         raise InputError(
             f"cannot import node {', '.join(unknown[:5])}; the supported types are "
             f"{', '.join((*LINEAR, 'Delay', *NEURONS))} and nested graphs"
@@ -123,10 +123,6 @@ def flatten(tree: Tree, notes: list[str]) -> tuple[dict[str, Node], dict[str, li
     for start, end in dict.fromkeys(edges):
         sources[meant(end, "Input")].append(meant(start, "Output"))
     return nodes, sources
-
-
-def _is_new(node: Node) -> bool:
-    return node.kind not in KINDS
 
 
 def _gather(

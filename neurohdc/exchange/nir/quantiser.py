@@ -52,6 +52,7 @@ class Quantiser:
         populations = self.network.populations
         self._valued = {each.name for each in populations if sends_values(each, self.network)}
         self._by_name = {each.name: each for each in populations}
+        self._wired = {x.source: each for each in populations for x in each.links if x.direct}
         self._clock = _unused("clock", [*self.network.inputs, *self._by_name])
         self._ticks = self._first_synapses = self._more_synapses = 0
         self._errors: dict[str, np.ndarray] = {}
@@ -59,10 +60,10 @@ class Quantiser:
 
     def _reading(self, each: Population) -> Reading:
         whole = {each.name: np.arange(each.size)}
-        if each.threshold is None:
+        if each.threshold is None and each.name not in self._wired:
             shift = 0 if each.name in self._valued else INPUT_SHIFT
             return Reading(whole, float(self.scales[each.name][0]) * 2**shift)
-        groups = groups_of(each)
+        groups = groups_of(self._wired.get(each.name, each))
         parts = {f"{each.name}/{i}": group for i, group in enumerate(groups)}
         return Reading(parts if len(groups) > 1 else whole)
 
@@ -91,7 +92,7 @@ class Quantiser:
         connections += biases
         shape = each.shape if name == each.name else (len(neurons),)
         if each.name in self._valued:
-            return SigmaLayer(name, connections + _leak(each), shape)
+            return SigmaLayer(name, connections + _leak(name, each.keep_voltage[neurons]), shape)
         keep_current, keep_voltage = each.keep_current[neurons[0]], each.keep_voltage[neurons[0]]
         for link in (link for link in each.links if link.direct):
             remainder = remainder + _lost_to_leak(self._by_name[link.source])[neurons]
@@ -116,12 +117,9 @@ class Quantiser:
         """All that comes from one source."""
         source, size = links[0].source, links[0].weights.shape[1]
         if links[0].direct:
-            if len(neurons) < each.size:
-                raise GraphError(
-                    f"node {each.name!r} cannot reset by subtraction, since it has a lasting "
-                    "current and its tau_mem differs by neuron; max_groups=1 gives all one tau_mem"
-                )
-            yield Direct(size, source=source)
+            parts_of_source = self.readings[source].parts.items()
+            (name,) = (name for name, members in parts_of_source if members[0] == neurons[0])
+            yield Direct(len(neurons), source=name)
             return
         reading = self.readings.get(source) or Reading(
             {source: np.arange(size)}, self.graded.get(source, 1.0)
@@ -222,7 +220,7 @@ def _clock(name: str, size: int) -> LifLayer:
     """Neuron k fires at every step of the chip from step k on."""
     chain = Synapses.from_dense(sparse.eye(size, k=1, dtype=int), source=name)
     return LifLayer(
-        name, [chain] if size > 1 else [], 0, np.eye(1, size, dtype=int)[0], shape=(size,)
+        name, [chain] if size > 1 else [], 1, 2 * np.eye(1, size, dtype=int)[0], shape=(size,)
     )
 
 
@@ -232,15 +230,15 @@ def _gathering(each: Population, parts: dict[str, np.ndarray]) -> LifLayer:
         Synapses.from_lists((len(x), each.size), np.arange(len(x)), x, 1, source=name)
         for name, x in parts.items()
     ]
-    return LifLayer(each.name, wires, 0, shape=each.shape)
+    return LifLayer(each.name, wires, 1, shape=each.shape)
 
 
-def _leak(each: Population) -> list[Connection]:
-    weights = ((each.keep_voltage - 1) * 2**FEEDBACK_BITS).round().astype(int)
+def _leak(name: str, keep: np.ndarray) -> list[Connection]:
+    weights = ((keep - 1) * 2**FEEDBACK_BITS).round().astype(int)
     whole = weights == -(2**FEEDBACK_BITS)  # one more than 8 bits hold
     diagonals = (weights * ~whole, MIN_EXPONENT), (-1 * whole, -1)
     return [
-        Synapses.from_dense(sparse.diags(values, dtype=int), exponent, source=each.name)
+        Synapses.from_dense(sparse.diags(values, dtype=int), exponent, source=name)
         for values, exponent in diagonals
         if values.any()
     ]

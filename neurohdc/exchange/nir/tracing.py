@@ -102,7 +102,7 @@ def _shapes(
             shapes[name] = maps[name].shape
             weights += getattr(maps[name].weights, "nnz", 0)
             check_weights(weights, name)
-    for name in nodes.keys() - shapes.keys():
+    for name in sorted(nodes.keys() - shapes.keys()):
         raise nodes[name].error("is reached by no Input; connect it or remove it")
     return shapes, maps
 

@@ -16,11 +16,17 @@ from .network import Window
 def split_weights(weights: np.ndarray, least: int, count: int) -> list[tuple[np.ndarray, int]]:
     """Up to ``count`` pairs of mantissas and exponent, each for what the earlier ones left."""
     parts = []
-    for _ in range(count):
+    for left in reversed(range(count)):
         needed = np.log2(max(np.abs(weights).max(initial=0), 1e-30) / (MAX_WEIGHT + 0.49)) - 1
         exponent = int(np.clip(np.ceil(needed), least, MAX_EXPONENT))
         unit = 2.0 ** (exponent + 1)
-        mantissas = (weights / unit).round().clip(-MAX_WEIGHT, MAX_WEIGHT)
+        mantissas = (weights / unit).round()
+        if left and exponent - least <= MAX_WEIGHT.bit_length():
+            # A remainder of the weight's own sign adds nothing to the worst case of a fit.
+            finest = 2.0 ** (least + 1)
+            weights = (weights / finest).round() * finest
+            mantissas = np.trunc(weights / unit)
+        mantissas = mantissas.clip(-MAX_WEIGHT, MAX_WEIGHT)
         if not mantissas.any():
             break
         parts.append((mantissas.astype(np.int8), exponent))
