@@ -51,7 +51,8 @@ class Traces:
 
 
 @pytest.fixture
-def traces(monkeypatch):
+def traces(monkeypatch, tmp_path):
+    """Asks for ``tmp_path`` first, or pytest would make its own folder inside the watched one."""
     needs("lava")
     with tempfile.TemporaryDirectory() as folder:  # tmp_path is too long for Lava's socket
         yield Traces(monkeypatch, folder)
