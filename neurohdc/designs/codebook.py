@@ -201,8 +201,10 @@ def _with_columns(design: Design, layout: Layout, steps: Steps, column: Column |
     return design
 
 
-def split_keys(product: Bind) -> tuple[list[Key], list[Design]]:
-    """The keys that only turn phases, which takes no neuron, and the other factors."""
+def split_keys(product: Design) -> tuple[list[Key], list[Design]]:
+    """The keys that a design binds, which takes no neuron, and its other operands."""
+    if not isinstance(product, Bind):
+        return [], list(getattr(product, "operands", ()))
     others = [each for each in product.parts if not isinstance(each, Key)]
     keys = [each for each in product.parts if isinstance(each, Key)]
     return (keys, others) if others else (keys[1:], [keys[0]])
@@ -212,7 +214,7 @@ def _sources(design: Design) -> list[Design]:
     if not isinstance(design, Operation):
         return [design]
     design = design.written_out() if isinstance(design, Record) else design
-    operands = split_keys(design)[1] if isinstance(design, Bind) else design.operands  # type: ignore[attr-defined]
+    operands = split_keys(design)[1]
     return list(dict.fromkeys(source for each in operands for source in _sources(each)))
 
 

@@ -103,9 +103,7 @@ class _Compiler:
         return self._signals[part]
 
     def _build(self, part: Design, as_written: Design) -> _Signal:
-        keys, operands = [], getattr(part, "operands", ())
-        if isinstance(part, Bind):
-            keys, operands = split_keys(part)
+        keys, operands = split_keys(part)
         heard = [self.signal(each) for each in operands]
         self._at_work = as_written
         if isinstance(part, Permute):
@@ -209,8 +207,8 @@ class _Compiler:
             matrix.eliminate_zeros()
             if np.abs(matrix.data).max(initial=0) > MAX_WEIGHT:
                 raise self._refusal("it repeats one term too often for weights of 8 bits")
-            lists = matrix.indptr, matrix.indices, matrix.data
-            connections.append(Synapses(size, *lists, delays=delay, source=source))
+            rows = matrix.indptr, matrix.indices, matrix.data
+            connections.append(Synapses(size, *rows, delays=delay, source=source))
         self._spend(neurons=size)
         self._names[kind] += 1
         name = f"{kind}{self._names[kind]}"

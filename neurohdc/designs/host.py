@@ -8,7 +8,7 @@ from ..parallel import thread_map, worker_count
 from ..series.windows import Windows
 from .codebook import Codebook, split_keys
 from .kernels import add_products, bundle_products
-from .operations import Bind, Bundle, Delay, NGrams, Permute, Record
+from .operations import Bundle, Delay, NGrams, Permute, Record
 from .parts import Design
 from .phases import FINE, agreement, phasors, precedence
 
@@ -68,9 +68,7 @@ class _Plan:
         if isinstance(part, NGrams | Record):
             return self._add(part.written_out())
         if part not in self._places:
-            keys, operands = [], getattr(part, "operands", ())
-            if isinstance(part, Bind):
-                keys, operands = split_keys(part)
+            keys, operands = split_keys(part)
             self.order.append((part, list(map(self._add, operands))))
             self._places[part] = len(self.order) - 1
             if keys:
