@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 from dataclasses import asdict, dataclass, fields
@@ -11,7 +10,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..graph import Graph
-from ..storage import write_text
+from ..storage import digest, write_text
 from .hardware import ChipReading
 
 _FORMAT = "neurohdc measurement"
@@ -50,7 +49,7 @@ class Measurement:
 def graph_digest(graph: Graph) -> str:
     """The SHA-256 of a graph's content, the same on every machine."""
     text = json.dumps(graph.to_state(), sort_keys=True, default=lambda array: array.tolist())
-    return hashlib.sha256(text.encode()).hexdigest()
+    return digest(text.encode())
 
 
 def read_measurement(path: str | Path) -> Measurement:

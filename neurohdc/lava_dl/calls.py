@@ -1,18 +1,16 @@
 """Call a function in the environment of lava-dl. Its input and output travel as plain data."""
 
-import os
+import runpy
 import signal
-import subprocess
 import tempfile
-from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from ..errors import BackendError, MissingExtraError
+from ..child import Child
+from ..errors import MissingExtraError
 from ..storage import State, load_state, save_state
 from . import BUILD_COMMAND, FOLDER_VARIABLE, environment_folder, interpreter
-
-_LOG_TAIL = 20_000
 
 
 def require_environment() -> None:
@@ -31,38 +29,35 @@ def call(
     is printed, and no process outlives the call. A `BackendError` has the log's end as ``output``.
     """
     require_environment()
-    with tempfile.TemporaryDirectory(prefix="neurohdc-") as folder:
-        request, answer, log = (Path(folder, name) for name in ("request", "answer", "log"))
-        target = {"module": str(module), "is_file": isinstance(module, Path), "function": function}
-        save_state(request, "call", 1, target | {"arguments": arguments})
-        program = [interpreter(), "-I", Path(__file__).with_name("child.py"), request, answer]
-        try:
-            with log.open("wb") as output:
-                _run_to_its_end(program, output, timeout)
-        except subprocess.TimeoutExpired:
-            outcome: State = {"error": f"no answer within {timeout:g} s"}
-        else:
-            ended_early = {"error": "its process ended early"}
-            outcome = load_state(answer, "call", 1, dict) if answer.exists() else ended_early
-        if "result" in outcome:
-            return outcome["result"]
-        if "missing" in outcome:
-            raise _missing(f"{outcome['missing']} is not installed")
-        error = BackendError(f"lava-dl failed: {outcome['error']}")
-        error.output = log.read_text(errors="replace")[-_LOG_TAIL:]  # type: ignore[attr-defined]
-        raise error
+    target = {"module": str(module), "is_file": isinstance(module, Path), "function": function}
+
+    def prepare(folder: Path) -> None:
+        save_state(folder / "request", "call", 1, target | {"arguments": arguments})
+
+    with tempfile.TemporaryFile() as log:
+        child = Child("lava-dl", log, lambda: timeout)
+        with child.running(_answer, prepare, interpreter()) as folder:
+            child.line()
+            outcome = load_state(folder / "answer", "call", 1, dict)
+    if "missing" in outcome:
+        raise _missing(f"{outcome['missing']} is not installed")
+    return outcome["result"]
 
 
-def _run_to_its_end(program: list[Any], output: Any, timeout: float | None) -> None:
-    # The child watches its standard input, and so ends even if this process is killed.
-    with subprocess.Popen(
-        program, stdin=subprocess.PIPE, stdout=output, stderr=output, start_new_session=True
-    ) as child:
-        try:
-            child.wait(timeout)
-        finally:
-            with suppress(OSError):
-                os.killpg(child.pid, signal.SIGKILL)
+def _answer(folder: Path, stream: IO[bytes]) -> None:
+    """What the child does. Its folder goes when it ends, so it waits for the caller to hang up."""
+    request = load_state(folder / "request", "call", 1, dict)
+    module = request["module"]
+    try:
+        names = runpy.run_path(module) if request["is_file"] else vars(import_module(module))
+        outcome = {"result": names[request["function"]](**request["arguments"])}
+    except ModuleNotFoundError as error:
+        outcome = {"missing": error.name}
+    save_state(folder / "answer", "call", 1, outcome)
+    stream.write(b"\n")
+    stream.flush()
+    while True:
+        signal.pause()
 
 
 def _missing(problem: str) -> MissingExtraError:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..backends import Backend, Progress, Run, get_backend, no_progress
-from ..backends.terms import attach_terms
 from ..compiler.code import InputCode, code_from_state
 from ..compiler.head import Readout
 from ..errors import GraphError
 from ..graph import TARGETS, Graph, Layer, Spikes, SumLayer
+from ..graph.terms import attach_terms
 from ..series.windows import Cases, as_windows
 from ..state import NOT_STORED, UNLESS_DEFAULT, Storable, build, check_shape, to_state
 from ..storage import State

@@ -57,7 +57,7 @@ def test_slurm_is_asked_first(fault, hardware, message, monkeypatch, tmp_path):
 
 def test_the_wait_for_a_busy_board_is_shown_and_ends(monkeypatch, tmp_path, caplog):
     use_stand_ins(monkeypatch, tmp_path, "busy")
-    monkeypatch.setattr("neurohdc.backends.vendor.child._SECONDS_TO_FIRST_NOTICE", 0.1)
+    monkeypatch.setattr("neurohdc.child._SECONDS_TO_FIRST_NOTICE", 0.1)
     backend = vendor_backend("nengo-loihi", hardware=Hardware(timeout=1))
     with pytest.raises(BackendError, match="no sign of life for 1 s"):
         backend.run(random_graph(0, "loihi1"), random_spikes(0))

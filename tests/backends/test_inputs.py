@@ -9,11 +9,11 @@ from support.reference import reference_rasters
 
 from neurohdc.backends import get_backend
 from neurohdc.backends.deploy import deploy
-from neurohdc.backends.terms import attach_terms
 from neurohdc.errors import GraphError, InputError
 from neurohdc.exchange.netx.write import write_netx
 from neurohdc.exchange.nir.write import write_nir
 from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
+from neurohdc.graph.terms import attach_terms
 
 GRAPH, SPIKES = random_graph(0, "loihi2"), random_spikes(0, (20,))
 

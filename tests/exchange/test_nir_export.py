@@ -5,11 +5,11 @@ import pytest
 from support.graphs import random_input, random_network, random_spikes, random_synapses
 
 from neurohdc.backends import get_backend
-from neurohdc.backends.terms import terms_of
 from neurohdc.errors import GraphError
 from neurohdc.exchange.nir import convert_nir, from_nir, to_nir, write_nir
 from neurohdc.exchange.nir.layout import STEP_SECONDS
 from neurohdc.graph import Convolution, Graph, Input, LifLayer, SigmaDeltaLayer, SumLayer, Synapses
+from neurohdc.graph.terms import terms_of
 
 nir = pytest.importorskip("nir")
 

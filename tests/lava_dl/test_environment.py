@@ -81,7 +81,7 @@ def test_failures_become_one_message(functions):
         call(functions, "crash")
     with pytest.raises(MissingExtraError, match=r"a_package_that_is_not_there .*neurohdc.lava_dl"):
         call(functions, "lack")
-    with pytest.raises(BackendError, match=r"no answer within 0\.2 s"):
+    with pytest.raises(BackendError, match=r"no sign of life for 0\.2 s"):
         call(functions, "linger", timeout=0.2, record=str(functions.with_name("pids")))
 
 

@@ -12,8 +12,8 @@ from support.cli import refusal, run_json
 from support.estimators import X, fitted, tiny, y
 
 from neurohdc import DnaModel, Recipe, Stream, StyleModel, export, pretrained
-from neurohdc.backends.terms import terms_of
 from neurohdc.errors import InputError
+from neurohdc.graph.terms import terms_of
 from neurohdc.models.resampled_stream import ResampledStream
 from neurohdc.models.trip_model import TripModel
 from neurohdc.network import tensorflow_import
@@ -50,7 +50,7 @@ def test_the_terms_of_a_packaged_model_travel_with_its_export(format_name, tmp_p
 
 def test_the_wrong_kind_of_object_is_told_what_is_taken(model, trips, tmp_path):
     for wrong in (tiny("spiking"), fitted("rate-hdc"), X):
-        with pytest.raises(InputError, match="a fitted spiking estimator.*has no spiking network"):
+        with pytest.raises(InputError, match=r"a fitted spiking estimator.*has no spiking network"):
             export(wrong, tmp_path / "out", "nir")
     for stream in (Stream, ResampledStream):
         for wrong in (fitted("spiking"), model.network, "model.npz"):

@@ -16,13 +16,13 @@ from ... import __version__
 from ...errors import GraphError, InputError
 from ...graph import CHIPS, Fit, Graph, Spikes, check_fit
 from ...graph.spikes import as_spikes
+from ...graph.terms import terms_of
 from ...storage import MAX_STORED_BYTES
 from .. import get_backend
 from ..hardware import Hardware
 from ..interface import Progress, no_progress
 from ..lava.chip import check_for_chip
 from ..loads import find_packing
-from ..terms import terms_of
 from ..verify import packed
 from .folder import EXPECTED_FILE, Deployment
 
@@ -53,7 +53,7 @@ _REQUIREMENTS = {
 }
 _RUNTIME_FILES = (
     "errors.py", "storage.py", "graph/**/*.py", "backends/[!_]*.py", "backends/deploy/[!_]*.py",
-    "backends/lava/*.py", "backends/nengo_loihi/*.py", "backends/vendor/*.py",
+    "child/*.py", "backends/lava/*.py", "backends/nengo_loihi/*.py", "backends/vendor/*.py",
 )  # fmt: skip
 _LOG = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 2**15

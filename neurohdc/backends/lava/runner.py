@@ -14,10 +14,11 @@ from lava.magma.core.run_conditions import RunSteps
 from lava.magma.core.run_configs import Loihi2HwCfg, Loihi2SimCfg
 from lava.proc.conv.process import Conv
 
+from ...child.supervisor import give_up
 from ...errors import BackendError
 from ...graph import Input, Probe
 from ..hardware import ChipReading
-from ..vendor.job import Answers, Job, give_up
+from ..vendor.job import Answers, Job
 from .chip import CONV_INPUT_BITS
 from .host import Player, Recorder, Slot, host_models
 from .network import LavaNetwork, lava_network

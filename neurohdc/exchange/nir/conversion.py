@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from ...backends import get_backend
-from ...backends.terms import attach_terms
 from ...errors import GraphError, InputError
 from ...graph import TARGETS, Graph
 from ...graph.limits import INPUT_SHIFT, MAX_THRESHOLD
 from ...graph.spikes import as_spikes
+from ...graph.terms import attach_terms
 from ..exporting import LICENCE_KEY
 from ..hdf5 import Tree, read_hdf5
 from . import RESETS

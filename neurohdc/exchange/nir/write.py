@@ -6,9 +6,9 @@ import io
 from pathlib import Path
 from typing import Any
 
-from ...backends.terms import terms_of
 from ...errors import require
 from ...graph import Graph
+from ...graph.terms import terms_of
 from ...storage import atomic_write
 from ..exporting import HOST_KEY, LICENCE_KEY
 from .layout import STEP_SECONDS, nir_layout

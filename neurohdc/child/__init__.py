@@ -1,7 +1,11 @@
-"""The parent's end of a vendor backend's child process. Python 3.8: it travels to chip hosts."""
+"""The one way to run a vendor's code in a child process, which may hang or leave others behind.
+
+Part of the framework. Python 3.8: it travels to chip hosts.
+"""
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 import re
@@ -13,10 +17,10 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Callable, Iterator
+from typing import IO, Callable, Iterator, Mapping
 
-from ...errors import BackendError
-from .job import FAILURE_MARK, Job
+from ..errors import BackendError
+from . import supervisor
 
 _LOG = logging.getLogger(__name__)
 _SECONDS_TO_END = 20
@@ -26,11 +30,6 @@ _POLL_SECONDS = 0.2
 _LOG_TAIL = 20_000
 # Intel's driver goes on waiting after these. A task's exit is no such case: runs end with one.
 _JOB_LOST = re.compile(r"srun: error(?!.*: tasks? \d).*|.*DUE TO TIME LIMIT.*")
-_PACKAGE = __name__.rpartition(".")[0]  # a deployed folder has it under another name
-_START_CHILD = (
-    "import sys; sys.path[:] = sys.argv[4:]; "
-    f"from {_PACKAGE}.supervisor import supervise; supervise(*sys.argv[1:4])"
-)
 
 
 class ChildError(BackendError):
@@ -42,34 +41,56 @@ class ChildError(BackendError):
 
 
 class Child:
-    """Runs a job. What the vendor prints goes to the end of the file ``log``."""
+    """What it prints goes to the end of the file ``log``.
+
+    ``timeout`` gives the longest wait for a sign of life. A child that is ``on_chip`` may be
+    queued: its waits are shown, and it gets time to release the board before it is killed.
+    """
 
     def __init__(
-        self, label: str, job: Job, log: IO[bytes], timeout: Callable[[], float | None]
+        self, label: str, log: IO[bytes], timeout: Callable[[], float | None], on_chip: bool = False
     ) -> None:
-        self._label, self._job, self._log, self._timeout = label, job, log, timeout
+        self._label, self._log, self._timeout, self._on_chip = label, log, timeout, on_chip
         self._log_start = os.fstat(log.fileno()).st_size
         self._received = bytearray()
 
     @contextmanager
-    def running(self, runner: str) -> Iterator[Child]:
-        job = self._job
+    def running(
+        self,
+        work: Callable[[Path, IO[bytes]], None],
+        prepare: Callable[[Path], None],
+        python: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> Iterator[Path]:
+        """Call ``work(folder, stream)`` in the child, on a new folder that ``prepare`` has filled.
+
+        `line` and `read` give what it writes to the stream. Another ``python`` sees this package,
+        but none of the others that are installed here.
+        """
         with ExitStack() as stack:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="neurohdc-"))
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="neurohdc-")))
             self._socket, theirs = map(stack.enter_context, socket.socketpair())
-            job.save(Path(folder))
-            arguments = [runner, folder, str(os.getpid()), *map(str, sys.path)]
+            prepare(folder)
+            order = {
+                "module": work.__module__,
+                "function": work.__name__,
+                "folder": str(folder),
+                "parent": os.getpid(),
+                "on_chip": self._on_chip,
+                "path": None if python else list(map(str, sys.path)),
+            }
+            program = [str(python), "-I"] if python else [sys.executable]
             process = subprocess.Popen(
-                [sys.executable, "-c", _START_CHILD, *arguments],
+                [*program, supervisor.__file__, json.dumps(order)],
                 stdin=theirs.fileno(),
                 stdout=self._log,
                 stderr=self._log,
-                env=job.hardware.environment(job.graph.target) if job.hardware else None,
+                env=environment,
                 start_new_session=True,
             )
             stack.callback(self._end, process)
             theirs.close()
-            yield self
+            yield folder
 
     def line(self) -> bytes:
         while (end := self._received.find(b"\n")) < 0:
@@ -89,9 +110,9 @@ class Child:
             waited, timeout = time.monotonic() - since, self._timeout()
             if timeout and waited >= timeout:
                 raise self._failure(f"no sign of life for {timeout:g} s{self._last_output()}")
-            if self._job.hardware and (lost := _JOB_LOST.search(self._output())):
+            if self._on_chip and (lost := _JOB_LOST.search(self._output())):
                 raise self._failure(lost[0].strip())
-            if self._job.hardware and waited >= notice:
+            if self._on_chip and waited >= notice:
                 _LOG.warning("Waiting for the chip for %.0f s%s", waited, self._last_output())
                 notice += min(notice, _MOST_SECONDS_BETWEEN_NOTICES)
         data = self._socket.recv(2**20)
@@ -110,7 +131,7 @@ class Child:
 
     def _failure(self, otherwise: str) -> ChildError:
         output = self._output()
-        _, mark, rest = output.rpartition(FAILURE_MARK)
+        _, mark, rest = output.rpartition(supervisor.FAILURE_MARK)
         reason = rest.splitlines()[0] if mark else otherwise
         crashed = bool(mark) and not _JOB_LOST.search(output)
         return ChildError(f"{self._label} failed: {reason}", output, crashed)
