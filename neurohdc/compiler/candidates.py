@@ -32,10 +32,15 @@ class _Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """``neurons`` that hear ``code``. `tune` them once, and then ask for their `rates`."""
+    """``neurons`` that hear ``code``. `tune` them once, and then ask for their `rates`.
+
+    In a ``chain``, which NetX needs, a head reads the second layer alone, and biases have half the
+    range.
+    """
 
     code: SpikeCode
     neurons: Neurons
+    chain: bool = False
 
     def __len__(self) -> int:
         return len(self.neurons)
@@ -49,7 +54,9 @@ class Candidates:
             deviations = (self._count(block, first) / block.lengths).std(axis=1) + _LEAST_DEVIATION
             gains = neurons.gains[second] / deviations[self._feeders[second]]
             # The current must stay within the range of the bias.
-            largest = np.minimum(neurons.decays[second, :1] * _GAIN_FOR_A_DECAY, SPIKE)
+            largest = np.minimum(
+                neurons.decays[second, :1] * _GAIN_FOR_A_DECAY >> self.chain, SPIKE
+            )
             neurons.gains[second] = np.rint(gains * largest / np.abs(gains).max(1, keepdims=True))
             self._set_biases(block, second, silent_at_rest, rng)
 
@@ -99,7 +106,8 @@ class Candidates:
         # To a linear head, firing below an edge is as good as firing above it.
         sign = np.where((edge < 0) & silent_at_rest, -1, 1)
         neurons.gains[layer] *= sign[:, None]
-        neurons.bias[layer] = np.rint(-sign * edge / 2**GAIN_BITS).clip(-MAX_BIAS, MAX_BIAS)
+        most = MAX_BIAS >> self.chain
+        neurons.bias[layer] = np.rint(-sign * edge / 2**GAIN_BITS).clip(-most, most)
 
     def _count(self, block: _Block, layer: slice) -> np.ndarray:
         rows, edges = np.arange(len(self)) + len(self.code.kinds), [block.starts, block.stops]

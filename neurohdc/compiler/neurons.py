@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import LifLayer, Synapses
-from ..graph.limits import DECAY_BITS, MAX_DECAY
+from ..graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_BIAS, MAX_DECAY
 from .spike_code import SPIKE, SpikeCode
 
 INPUT, FILTER, HYPERVECTOR = "input", "filter", "hypervector"
@@ -97,8 +97,11 @@ class Neurons:
             own = self[members]
             heard = [own._synapses(sender, *lines) for sender, lines in senders.items()]
             heard = [each for each in heard if len(each.targets)] or heard[:1]
+            # NetX knows only the usual exponent.
+            exponent = INPUT_SHIFT if np.abs(own.bias).max() <= MAX_BIAS // 2 else GAIN_BITS
+            bias = own.bias << (GAIN_BITS - exponent)
             layers.append(
-                LifLayer(name, heard, 1, own.bias, GAIN_BITS, current_decay - 1, voltage_decay)
+                LifLayer(name, heard, 1, bias, exponent, current_decay - 1, voltage_decay)
             )
             senders[name] = len(code.kinds) + members, np.full(len(members), SPIKE)
         return tuple(layers)

@@ -36,7 +36,9 @@ class Costs(NamedTuple):
     ) -> "Costs":
         """Under a head in which each neuron reaches so many ``outputs``."""
         feeders = candidates.neurons.feeders(len(candidates.code.kinds))
-        return cls(feeders, candidates.listening(windows, mean_rates), mean_rates * outputs)
+        unread = candidates.chain & ~candidates.neurons.second
+        telling = np.where(unread, np.inf, mean_rates * outputs)
+        return cls(feeders, candidates.listening(windows, mean_rates), telling)
 
 
 class Selection(NamedTuple):
@@ -99,8 +101,8 @@ class Standardised:
             operations_left, neurons_left = operations_left - work[best], neurons_left - size[best]
         if not read.any():
             raise InputError(
-                f"a budget of {budget.operations:g} operations a step pays for no neuron; the "
-                f"cheapest takes {work.min():.3g}"
+                f"the budget pays for no neuron: the cheapest takes {work.min():.3g} operations a "
+                f"step, and with its feeders {size[work.argmin()]} neurons"
             )
         return Selection(np.flatnonzero(read), np.flatnonzero(kept[:count]))
 

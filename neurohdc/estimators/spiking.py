@@ -74,6 +74,9 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
         Of the ridge regression, relative to each neuron's variance.
     longest_memory
         In samples, the limit of the time constants that `fit` chooses.
+    chain
+        Let each layer hear only the one before it, without delays, so that NetX can carry the
+        network. That costs accuracy.
 
     Examples
     --------
@@ -93,6 +96,7 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
     clock: bool | None = None
     penalty: float | None = None
     longest_memory: float = setting(LONGEST_MEMORY, most=_MOST_MEMORY)
+    chain: bool = False
     random_state: int | None = 0
 
     read_: np.ndarray = field(init=False)
@@ -190,7 +194,13 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
             memory = min(max(usual_run / 2, 2), self.longest_memory)
         count = self.candidates or usual_candidates(layout, budget.neurons)
         return EncoderSettings(
-            count, self.levels, self.fan_in, memory, self.clock, self.longest_memory
+            count,
+            self.levels,
+            self.fan_in,
+            memory,
+            self.clock,
+            self.longest_memory,
+            bool(self.chain),
         )
 
     def _compile(self, encoder: SpikingEncoder, early: np.ndarray | None) -> None:

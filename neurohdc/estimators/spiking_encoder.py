@@ -47,6 +47,7 @@ class EncoderSettings(NamedTuple):
     memory: float | None = None
     clock: bool | None = None
     longest_memory: float = LONGEST_MEMORY
+    chain: bool = False
 
 
 def usual_candidates(layout: str, neurons: int) -> int:
@@ -57,7 +58,7 @@ def usual_candidates(layout: str, neurons: int) -> int:
 def draw_candidates(
     windows: Windows, rng: np.random.Generator, settings: EncoderSettings | None = None
 ) -> Candidates:
-    """Fit the input code to ``windows``, and draw neurons that are tuned to them, without labels."""
+    """Fit the input code to ``windows``, and draw neurons tuned to them, without labels."""
     candidates = draw_untuned(windows, rng, settings or EncoderSettings())
     candidates.tune(windows, layout_of(windows) != CASES, rng)
     return candidates
@@ -68,27 +69,30 @@ def draw_untuned(
 ) -> Candidates:
     layout, length = layout_of(windows), float(np.median(windows.lengths))
     count, longest = settings.candidates or _CANDIDATES[layout], settings.longest_memory
+    delayed = layout != WINDOWS and not settings.chain
+    gated = delayed and layout == CASES and settings.clock is not False
     code = SpikeCode.fit(
         windows,
         cases=layout == CASES,
         levels=settings.levels or USUAL_LEVELS,
         level_every=_LEVEL_EVERY if layout == WINDOWS else 1,
-        gated_length=length if layout == CASES and settings.clock is not False else 0.0,
+        gated_length=length if gated else 0.0,
     )
     taps = settings.fan_in or _DELAYED_TAPS
-    if layout == CASES:
-        memory = settings.memory or min(_CASE_MEMORY * length, _LONGEST_CASE_MEMORY, longest)
+    usual = min(_CASE_MEMORY * length, _LONGEST_CASE_MEMORY) if layout == CASES else longest
+    memory = settings.memory or min(usual, longest)
+    if delayed and layout == CASES:
         reach = _CASE_REACH * length
         return Candidates(code, delay_neurons(code, count, taps, _CASE_TIMES * memory, reach, rng))
     times = np.minimum(_FILTER_TIMES, longest)
-    if layout == STEPS:
+    if delayed:
         count = -(-count // 2)
         first = delay_neurons(code, count, taps, times[None], min(MAX_DELAY, longest), rng)
     else:
         first = filter_neurons(code, count, times, rng)
-    memory, feeders = settings.memory or longest, settings.fan_in or _FEEDERS
+    feeders = settings.fan_in or _FEEDERS
     second = hypervector_neurons(code, len(first), count, feeders, memory, rng)
-    return Candidates(code, first + second)
+    return Candidates(code, first + second, settings.chain)
 
 
 @dataclass(frozen=True, eq=False)

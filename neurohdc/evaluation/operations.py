@@ -8,9 +8,19 @@ import numpy as np
 
 from ..backends import Backend, get_backend
 from ..data.conditioning import Feature
-from ..graph import Connection, Convolution, Direct, Edge, Graph, deployed_fan_out, lower_delays
+from ..graph import (
+    Connection,
+    Convolution,
+    Direct,
+    Edge,
+    Graph,
+    SumLayer,
+    deployed_fan_out,
+    lower_delays,
+)
 from ..graph.columns import whole_fan_out
 from ..graph.spikes import as_spikes
+from ..network.network import SpikingNetwork
 from ..network.workload import Workload
 from ..series.windows import Windows
 
@@ -137,6 +147,23 @@ def code_workload(code: Any, windows: Windows) -> Workload:
     return Workload(
         encoder_operations=code.operations(windows), footprint_bytes=code.footprint_bytes
     )
+
+
+def host_operations(
+    features: Sequence[Feature], network: SpikingNetwork, windows: Windows, output_spikes: int = 0
+) -> dict[str, int]:
+    """What the host does around a network for trimmed ``windows``, by stage.
+
+    It adds up each voltage of a summing head, or else each of the ``output_spikes``, and scales
+    each output of a decision.
+    """
+    last, steps = next(iter(network.graphs.values())).layers[-1], len(windows.samples)
+    additions = steps * last.size if isinstance(last, SumLayer) else output_spikes
+    return {
+        "conditioning_operations": conditioning_operations(features) * steps,
+        "encoder_operations": network.code.operations(windows),
+        "readout_operations": additions + len(windows) * network.sizes[1],
+    }
 
 
 def conditioning_operations(features: Sequence[Feature]) -> int:

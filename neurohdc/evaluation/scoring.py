@@ -17,7 +17,7 @@ from ..models.style import Prediction, StyleModel
 from ..network.network import SpikingNetwork
 from ..storage import State
 from .folds import Fold, MapFolds, run_folds
-from .operations import LayerActivity, count_activity
+from .operations import LayerActivity, count_activity, host_operations
 from .repeats import Repeats
 from .splits import class_notes, count_once, held_out_fold, make_folds, strictest_split
 
@@ -50,6 +50,12 @@ class FoldResult:
     activity: list[LayerActivity]
     seconds: float
     judged: np.ndarray
+
+    def host_operations(self) -> dict[str, int]:
+        """By stage, for a spiking model."""
+        network, windows = self.model.network, self.prediction.cut.windows.trimmed()
+        last = self.activity[len(next(iter(network.graphs.values())).layers) - 1]
+        return host_operations(self.model.framing.features, network, windows, last.spikes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +108,19 @@ class Evaluation:
         synops = [layer.synops for fold in self.folds for layer in fold.activity]
         return sum(synops) / sum(fold.seconds for fold in self.folds) if synops else None
 
+    @property
+    def neurons(self) -> int | None:
+        """Of the largest fold's network; None for a model that does not spike."""
+        return max((f.model.network.n_neurons for f in self.folds if f.activity), default=None)
+
+    @property
+    def host_operations_per_second(self) -> float | None:
+        """What the host does around a spiking network, for each second of data."""
+        if not self.folds[0].activity:
+            return None
+        operations = sum(sum(fold.host_operations().values()) for fold in self.folds)
+        return operations / sum(fold.seconds for fold in self.folds)
+
     def summary(self) -> State:
         """The scores, and what they were measured on, as plain data."""
         truth, predicted, right = self.truth, self.predicted, self.trips_right
@@ -115,7 +134,9 @@ class Evaluation:
             "per_class": [dict(zip(keys, row, strict=True)) for row in rows],
             "baseline": {"class": commonest, **_scores(truth, np.full(len(truth), commonest))},
             "trip_accuracy": float(np.mean(right)) if right else None,
+            "neurons": self.neurons,
             "synops_per_second": self.synops_per_second,
+            "host_operations_per_second": self.host_operations_per_second,
             "coverage": self.coverage,
             "covered_f1": weighted_f1(truth[kept], predicted[kept]) if kept.any() else None,
             "trips_right": sum(right) if right else None,

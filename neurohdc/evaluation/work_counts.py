@@ -72,8 +72,7 @@ def _count_fold(fold: FoldResult) -> State:
         "synops": sum(layer.synops for layer in activity),
         "spikes": sum(layer.spikes for layer in activity),
         "input_spikes": activity[0].spikes_in,
-        # One addition for each output spike, and one scaling for each class of a decision.
-        "readout_operations": activity[-1].spikes + len(windows) * len(fold.model.classes),
+        **fold.host_operations(),
     }
 
 

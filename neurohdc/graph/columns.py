@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .chips import CHIPS, WORD_BITS
-from .limits import rises_in_runs
 from .nodes import Connection, Convolution, Direct, Synapses
 
 DENSE_FROM = 0.9
@@ -29,7 +28,7 @@ def is_dense(synapses: Connection) -> bool:
     return (
         isinstance(synapses, Synapses)
         and len(synapses.targets) >= DENSE_FROM * synapses.n_sources * synapses.n_targets
-        and (np.ndim(synapses.delays) == 0 or rises_in_runs(synapses.offsets, synapses.targets))
+        and np.ndim(synapses.delays) == 0
     )
 
 

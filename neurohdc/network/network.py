@@ -62,6 +62,10 @@ class SpikingNetwork(Storable):
         """The channels that it takes, and the outputs that it gives."""
         return self.code.n_channels, len(self.readout.offset)
 
+    @property
+    def n_neurons(self) -> int:
+        return sum(layer.size for layer in next(iter(self.graphs.values())).layers)
+
     def graph(self, target: str = "loihi2") -> Graph:
         if target not in self.graphs:
             raise GraphError(f"this model runs on {' and '.join(self.graphs)}, not on {target}")

@@ -1,5 +1,4 @@
 import tracemalloc
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -11,9 +10,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from neurohdc import SpikingHDCClassifier, evaluate, read_trips, read_ts
 from neurohdc.errors import InputError
-from neurohdc.estimators.ridge import Moments, rates_of_pieces, validate
+from neurohdc.estimators.ridge import Moments, validate
+from neurohdc.evaluation.operations import count_activity
 from neurohdc.graph import TARGETS, check_fit
-from neurohdc.series.windows import Windows
 
 
 def gestures(seed, count=60):
@@ -28,22 +27,100 @@ def gestures(seed, count=60):
 
 
 def small(**params):
-    return SpikingHDCClassifier(n_neurons=128, **params)
+    return SpikingHDCClassifier(**{"n_neurons": 128, "candidates": 400} | params)
 
 
-def test_fit_adds_a_clock_where_order_counts():
-    chosen = small(bands=False).fit(*gestures(0))
-    assert chosen.encoder_.code.clock
-    assert chosen.score(*gestures(1)) > 0.9
-    assert small(bands=False, clock=False).fit(*gestures(0)).score(*gestures(1)) < 0.7
+def shifted(seed):
+    """The same bump, early or late. Nothing but the time since the start tells which."""
+    rng, labels = np.random.default_rng(seed), np.tile(["early", "late"], 30)
+    cases = rng.normal(0, 0.1, (60, 1, 300))
+    for case, label in zip(cases, labels, strict=True):
+        case[0, (80 if label == "early" else 170) + rng.integers(-3, 4) :][:5] += 2
+    return cases, labels
 
 
-def test_a_search_over_settings_finds_the_clock():
+def synops_per_step(classifier, cases):
+    spikes = classifier.network_.encode(cases)[0]
+    activity = count_activity(classifier.network_.graph(), spikes)
+    return sum(layer.synops for layer in activity) / spikes.steps
+
+
+def test_the_clock_tells_when_something_happened():
+    assert small(memory=2).fit(*shifted(0)).score(*shifted(1)) > 0.9
+    assert small(memory=2, clock=False).fit(*shifted(0)).score(*shifted(1)) < 0.7
+
+
+def test_it_works_in_a_pipeline_and_in_a_search():
     cases, labels = gestures(0)
     pipeline = make_pipeline(FunctionTransformer(np.tanh), small())
     assert cross_val_score(pipeline, cases, labels, cv=2, scoring="roc_auc").min() > 0.95
-    search = GridSearchCV(small(bands=False), {"clock": [False, True]}, cv=2).fit(cases, labels)
+    search = GridSearchCV(small(memory=2), {"clock": [False, True]}, cv=2).fit(*shifted(0))
     assert search.best_params_ == {"clock": True}
+
+
+@pytest.mark.parametrize(("neurons", "operations"), [(20, 1000), (128, 15)])
+def test_the_budget_is_kept_and_used(neurons, operations):
+    cases, labels = gestures(0)
+    classifier = SpikingHDCClassifier(neurons, operations=operations).fit(cases, labels)
+    spent = classifier.network_.n_neurons / neurons, synops_per_step(classifier, cases) / operations
+    assert 0.8 < max(spent) < 1.05
+    assert classifier.network_.n_neurons <= neurons
+    assert classifier.network_.graph().layers[-1].size == 2
+
+
+def test_events_go_straight_in():
+    (train, labels), (test, truth) = gestures(0), gestures(1)
+    classifier = small(clock=False).fit(train > 1, labels)
+    raster = classifier.network_.encode(test > 1)[0].to_raster()
+    np.testing.assert_array_equal(raster, np.concatenate((test > 1).transpose(0, 2, 1)))
+    assert classifier.score(test > 1, truth) > 0.9
+
+
+def test_one_wild_value_in_training_costs_nothing():
+    cases, labels = gestures(0)
+    cases[0, :, 5] = 1e9
+    assert small().fit(cases, labels).score(*gestures(1)) > 0.9
+
+
+def ramps(seed):
+    """Each step is labelled by whether the wave rises, except where it is nearly flat."""
+    rng = np.random.default_rng(seed)
+    phase = np.arange(120) / rng.uniform(4, 7, (12, 1)) + rng.uniform(0, 7, (12, 1))
+    labels = np.where(abs(np.cos(phase)) < 0.5, -1, np.cos(phase) > 0)
+    return np.sin(phase)[:, None] + rng.normal(0, 0.02, (12, 1, 120)), labels
+
+
+def test_labels_for_each_step_get_answers_for_each_step(tmp_path):
+    small().fit(*ramps(0), groups=np.arange(12) // 4).save(tmp_path / "steps")
+    classifier, (cases, labels) = SpikingHDCClassifier.load(tmp_path / "steps"), ramps(1)
+    found = classifier.predict(cases)
+    assert classifier.classes_.tolist() == [0, 1]
+    assert classifier.predict_proba(cases).shape == (12, 120, 2)
+    assert classifier.score(cases, labels) == (found == labels)[labels >= 0].mean() > 0.95
+    # No answer depends on a later sample.
+    uneven = classifier.predict([cases[0, :, :50], cases[1]])
+    np.testing.assert_array_equal(np.concatenate(uneven), np.append(found[0, :50], found[1]))
+    assert classifier.partial_fit(cases, labels).score(*ramps(2)) > 0.95
+    with pytest.raises(InputError, match="one for each step"):
+        classifier.score(cases, labels[:, :7])
+
+
+def test_a_decision_comes_as_soon_as_the_evidence_is_enough():
+    classifier, (cases, labels) = small().fit(*gestures(0)), gestures(1)
+    found, steps = classifier.predict_early(cases, 0.9)
+    assert (found == labels).mean() > 0.9
+    assert 8 < np.median(steps) <= 30  # the first bump, near step 10, settles it
+    found, steps = classifier.predict_early(cases, 1 - 1e-12)
+    assert (found == classifier.predict(cases)).all()
+    assert np.median(steps) == 60
+
+
+def test_labels_that_only_recognise_the_group_earn_no_confidence():
+    rng, groups = np.random.default_rng(0), np.arange(120) // 4
+    cases = rng.normal(size=(30, 2, 20))[groups] + rng.normal(0, 0.05, (120, 2, 20))
+    labels, unseen = rng.permutation(30)[groups] % 2, rng.normal(size=(100, 2, 20))
+    assert small().fit(cases, labels, groups).predict_proba(unseen).max(axis=1).mean() < 0.62
+    assert small().fit(cases, labels).predict_proba(unseen).max(axis=1).mean() > 0.7
 
 
 def test_partial_fit_learns_a_late_class_after_saving_and_loading(tmp_path):
@@ -92,14 +169,6 @@ def test_validation_fits_pieces_and_scores_whole_cases_of_unseen_groups(neurons)
     assert found.loss == pytest.approx(np.square(errors).sum(axis=1).mean(), rel=1e-3)
 
 
-@pytest.mark.parametrize(("length", "bounds"), [(449, [0, 449]), (500, [0, 166, 333, 500])])
-def test_long_sliding_windows_are_fitted_in_thirds(length, bounds):
-    spans = np.array([[0, length], [100, 100 + length]])
-    windows = Windows(np.zeros((900, 1), np.float32), np.array([0, 900]), spans)
-    found = rates_of_pieces(lambda pieces: pieces.spans, windows)
-    assert (found[1] - 100).tolist() == found[0].tolist() == list(map(list, pairwise(bounds)))
-
-
 @pytest.mark.parametrize("shape", [(2, 1, 1), (4, 300, 5), (6, 1, 3000)])
 def test_extreme_shapes_and_constant_channels_train(shape):
     labels = np.arange(shape[0]) % 2
@@ -118,7 +187,9 @@ def test_extreme_shapes_and_constant_channels_train(shape):
         ({}, [1, np.nan] * 30, "NaN"),
         ({"clock": "off"}, None, "clock must be True or False"),
         ({"random_state": -1}, None, "random_state must be"),
-        ({"pieces": 0}, None, "pieces must be"),
+        ({"operations": 0}, None, "operations must be"),
+        ({"operations": 1e-9}, None, "budget pays for no neuron"),
+        ({"n_neurons": 2}, None, "n_neurons must be over 2"),
         ({"levels": 1}, None, "levels must be"),
         ({"memory": "long"}, None, "memory must be"),
         ({"penalty": "high"}, None, "penalty must be"),
@@ -138,7 +209,7 @@ def test_long_cases_are_fitted_without_holding_all_their_spikes():
     small().fit(X[..., :50], labels)  # compiling the kernels takes memory too
     tracemalloc.start()
     try:
-        classifier = SpikingHDCClassifier(clock=False).fit(X, labels)
+        classifier = SpikingHDCClassifier(256, candidates=2048).fit(X, labels)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from neurohdc import Recipe, Trip
+from neurohdc.estimators.spiking_encoder import SpikingEncoder
 from neurohdc.graph import LifLayer, Synapses
 
 
@@ -31,11 +32,11 @@ def test_the_channel_that_makes_a_class_gets_the_credit(is_case):
 
 
 def test_a_hidden_layer_that_only_relays_changes_nothing(model, trips):
-    encoder, head = model.network.graph().layers
-    same = Synapses.from_dense(100 * np.eye(encoder.size, dtype=np.int8))
-    relay = LifLayer("relay", same, threshold=100, bias=np.zeros(encoder.size, int))
-    network = model.network
-    deeper = network.for_both_targets(network.code, (encoder, relay, head), network.readout)
+    network, encoder = model.network, SpikingEncoder.of(model.network)
+    head = network.graph().layers[-1]
+    relay = LifLayer("relay", encoder.connections(100 * np.eye(encoder.size, dtype=np.int8)), 100)
+    weights = Synapses.from_dense(np.vstack([each.to_dense() for each in head.connections]))
+    deeper = encoder.network([relay, replace(head, synapses=weights)], network.readout)
     prediction = model.predict(trips[:2])
     expected, found = (
         model.evidence(prediction),

@@ -40,9 +40,9 @@ def test_a_real_trip_gets_the_decisions_of_the_batch_path(uah_trips, target):
 
 @pytest.mark.parametrize(
     ("window", "hop", "params"),
-    [(6.4, 0.1, {}), (2, 7.3, {}), (0.1, 0.1, {}), (5, 1.7, {"bands": True, "clock": True})],
+    [(6.4, 0.1, {}), (2, 7.3, {}), (0.1, 0.1, {}), (5, 1.7, {"chain": True, "levels": 8})],
 )
-def test_any_framing_and_level_code_matches_the_batch_path(trips, window, hop, params):
+def test_any_framing_and_input_code_matches_the_batch_path(trips, window, hop, params):
     recipe = Recipe(sensors="phone", window=window, hop=hop, params={"n_neurons": 32, **params})
     model = recipe.train([only_rows(trip, slice(300)) for trip in trips[:6]])
     trip = only_rows(trips[-1], np.r_[:150, 153:400, 500:510, 700:900])
@@ -50,6 +50,28 @@ def test_any_framing_and_level_code_matches_the_batch_path(trips, window, hop, p
     assert streamed(stream, trip) == model.predict([trip]).decisions()
     stream.reset()
     assert streamed(stream, trip) == model.predict([trip]).decisions()
+
+
+def test_with_a_confidence_a_window_ends_when_the_evidence_is_enough(model, trips):
+    trip, stream = trips[0], Stream(model, abstain=False, confidence=0.9)
+    decisions = streamed(stream, trip)
+    spans = np.rint(np.array([(each.start, each.end) for each in decisions]) * 10).astype(int)
+    spans -= spans[0, 0]
+    assert (spans[1:, 0] == spans[:-1, 1]).all()
+    assert np.diff(spans).mean() < 300
+    assert {decision.label for decision in decisions} == {trip.label}
+    assert all(d.confidence >= 0.9 or d.end - d.start > 59.9 for d in decisions)
+
+    windows = replace(model.framing.cut([trip]).windows, spans=spans[:, :1] + [0, 600])
+    fitting = windows.spans[:, 1] <= len(trip.time)
+    steps = model.network.run_early(windows[fitting], 0.9)[1]
+    assert steps.tolist() == np.diff(spans)[fitting, 0].tolist()
+
+    uneven = ResampledStream(model, abstain=False, confidence=0.9)
+    rows = zip(rows_of(trip, stream.channels), trip.time, strict=True)
+    assert [each for row in rows for each in uneven.push(*row)] + uneven.finish() == decisions
+    with pytest.raises(InputError, match="confidence must be above 0 and below 1"):
+        Stream(model, confidence=90)
 
 
 def test_a_decision_comes_with_the_last_sample_of_its_window(model, trips):

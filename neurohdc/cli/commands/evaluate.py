@@ -89,7 +89,10 @@ def print_scores(scores: dict[str, Any]) -> None:
         click.echo("The model does no better than that.")
     click.echo(f"Every window is scored; `predict` would judge {scores['coverage']:.1%} of them.")
     if scores["synops_per_second"] is not None:
-        click.echo(f"{scores['synops_per_second']:,.0f} synaptic operations per second of data.")
+        click.echo(
+            "{neurons:,} neurons; {synops_per_second:,.0f} synaptic operations per second of data, "
+            "and {host_operations_per_second:,.0f} on the host.".format(**scores)
+        )
     click.echo(
         f"Kind {scores['kind']}, {origin(scores['synthetic'])} data, {scores['split']} split, "
         f"{scores['backend']} backend."

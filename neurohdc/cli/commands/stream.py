@@ -30,6 +30,12 @@ _SOURCE = "standard input"
     metavar="HZ",
     help="Rows per second, if they have no time.  [default: the model's rate]",
 )
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="End a window as soon as a class has this probability, and start the next there.",
+)
 @column_option
 @target_option
 @click.option("--json", is_flag=True, hidden=True, expose_value=False)
@@ -38,6 +44,7 @@ def command(
     abstain: bool,
     time: str | None,
     rate: float | None,
+    confidence: float | None,
     columns: tuple[str, ...],
     target: str | None,
 ) -> None:
@@ -55,7 +62,7 @@ def command(
     rows = LiveRows(sys.stdin.buffer, _SOURCE, options)
     model = model or pretrained_for_channels(rows.channels)
     decided = False
-    for decision in _decisions(rows, model, ResampledStream(model, target, abstain)):
+    for decision in _decisions(rows, model, ResampledStream(model, target, abstain, confidence)):
         if model.licence and not decided:
             click.echo(model.licence, err=True)
         decided = True
