@@ -54,7 +54,7 @@ def _run_netx(path: str, rows: np.ndarray, options: State) -> State:
         layer.out.connect(recorder.a_in)
     voltages, seconds = [], 0.0
     for step, row in enumerate(rows):
-        if is_biased and step:
+        if is_biased and step and (row != rows[step - 1]).any():  # Lava sends it value by value
             first.neuron.bias_mant.set(row)
         start = time.perf_counter()
         network.run(RunSteps(1), config)
