@@ -71,12 +71,15 @@ def agreement(path, events, cases, reset=None, imports=IMPORTS, nudge=0):
     spikes = events(0, cases)
     run = ("run_braille", {"reset": reset}) if reset else ("run_cnn", {})
     counts = call(SNNTORCH, run[0], path=str(path), spikes=spikes, **run[1])["counts"]
-    same = {}
+    same, as_float = {}, {}
+    floats = reset and convert_nir(path, reset=reset).run_float(spikes)["output"].sum(axis=1)
     for name, options in imports.items():
         sample = events(1, 8) if name == "sample" else None
         graph = from_nir(path, reset=reset, sample=sample, **options)
         ours = np.array([simulate(graph, case).output.sum(axis=0) for case in spikes])
         same[name] = int(np.sum(ours.argmax(axis=1) == counts.argmax(axis=1)))
+        if reset:
+            as_float[name] = int(np.sum(ours.argmax(axis=1) == floats.argmax(axis=1)))
     if nudge:
         nudged = call(SNNTORCH, "run_cnn", path=str(path), spikes=spikes, nudge=nudge)["counts"]
         same["snntorch, nudged"] = int(np.sum(nudged.argmax(axis=1) == counts.argmax(axis=1)))
@@ -87,6 +90,7 @@ def agreement(path, events, cases, reset=None, imports=IMPORTS, nudge=0):
         "wins": np.bincount(counts.argmax(axis=1), minlength=counts.shape[1]).tolist(),
         "won_by_two_spikes_or_fewer": int(np.sum(first - second <= 2)),
         "same_class": same,
+        "same_class_as_our_float_run": as_float,
     }
 
 

@@ -51,6 +51,8 @@ def test_the_class_is_that_of_snntorch(name, events, cases, reset, share, benchm
     result = benchmark["agreement"](path, benchmark[events], cases, reset, {"no sample": {}})
     assert np.count_nonzero(result["wins"]) >= 6
     assert result["same_class"]["no sample"] >= share * cases
+    # snnTorch subtracts otherwise than the float run after an overshoot of two thresholds.
+    assert not reset or result["same_class_as_our_float_run"]["no sample"] >= 0.9 * cases
 
 
 @pytest.mark.environments

@@ -112,8 +112,8 @@ def compare(
     winners, output = [], next(iter(network.outputs.values()))
     for inputs in batches:
         exact = latest = network.run(inputs)
-        for cause, each in changed.items():
-            tally(cause, latest, latest := each.run(inputs))
+        for cause, variant in changed.items():
+            tally(cause, latest, latest := variant.run(inputs))
         if other_reset is not None:
             tally("reset", exact, other_reset.run(inputs))
         integer = run_graph(inputs)

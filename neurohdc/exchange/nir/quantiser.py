@@ -54,7 +54,7 @@ class Quantiser:
         self._by_name = {each.name: each for each in populations}
         self._wired = {x.source: each for each in populations for x in each.links if x.direct}
         self._clock = _unused("clock", [*self.network.inputs, *self._by_name])
-        self._ticks = self._first_synapses = self._more_synapses = 0
+        self._ticks = self._weights = self._synapses = 0
         self._errors: dict[str, np.ndarray] = {}
         self.readings = {each.name: self._reading(each) for each in populations}
 
@@ -180,20 +180,18 @@ class Quantiser:
     def _tally(self, name: str, exact: np.ndarray, parts: list[tuple[np.ndarray, int]]) -> None:
         squares = np.array([np.square(exact - value_of(parts)).sum(), np.square(exact).sum()])
         self._errors[name] = self._errors.get(name, 0) + squares
-        counts = [np.count_nonzero(weights) for weights, _ in parts]
-        self._first_synapses += sum(counts[:1])
-        self._more_synapses += sum(counts[1:])
+        self._weights += np.count_nonzero(value_of(parts))
+        self._synapses += sum(np.count_nonzero(weights) for weights, _ in parts)
 
     def _notes(self) -> Iterator[str]:
         errors = {name: np.sqrt(a / b) for name, (a, b) in self._errors.items() if a > 1e-12 * b}
         if errors:
             worst = max(errors, key=errors.__getitem__)
             yield f"Weights are rounded, most in {worst!r}: by {100 * errors[worst]:.2g}% (RMS)."
-        if self._more_synapses:
+        if self._synapses > self._weights:
             yield (
-                f"Beside {self._first_synapses:,} synapses of 8 bits, {self._more_synapses:,} more "
-                "carry the weights' remainders, and cost as much memory and work each. "
-                "weight_bits=8 does without them."
+                f"The {self._weights:,} weights take {self._synapses:,} synapses, since second "
+                "connections carry their remainders. weight_bits=8 saves that memory and work."
             )
         if self._ticks:
             yield (

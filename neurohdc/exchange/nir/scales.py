@@ -62,7 +62,7 @@ def choose_scales(
     sent |= {each.name: 1.0 for each in network.populations}
     by_name = {each.name: each for each in network.populations}
     feeders = {link.source for each in by_name.values() for link in each.links if link.direct}
-    scales = {}
+    scales: dict[str, np.ndarray] = {}
     for each in by_name.values():
         if each.name in feeders:
             continue

@@ -83,8 +83,8 @@ def _subtracting(each: Population, reset: str) -> list[Population]:
     assert firing.threshold is not None
     lost = firing.threshold * (firing.keep_voltage if reset == "subtract" else 1)
     links = (*firing.links, Link(each.name, 1, sparse.diags(-lost, format="csr")))
-    moved = {"keep_current": firing.keep_voltage, "keep_voltage": np.zeros(each.size)}
-    return [*current, replace(firing, links=links, **moved)]
+    keep, nothing = firing.keep_voltage, np.zeros(each.size)
+    return [*current, replace(firing, links=links, keep_current=keep, keep_voltage=nothing)]
 
 
 def _with_relays(network: FloatNetwork, spiking: set[str], notes: list[str]) -> FloatNetwork:
