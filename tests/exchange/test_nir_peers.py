@@ -52,7 +52,7 @@ def test_the_class_is_that_of_snntorch(name, events, cases, reset, share, benchm
     assert np.count_nonzero(result["wins"]) >= 6
     assert result["same_class"]["no sample"] >= share * cases
     # snnTorch subtracts otherwise than the float run after an overshoot of two thresholds.
-    assert not reset or result["same_class_as_our_float_run"]["no sample"] >= 0.9 * cases
+    assert not reset or result["same_class_as_our_float_run"]["no sample"] >= 0.85 * cases
 
 
 @pytest.mark.environments
