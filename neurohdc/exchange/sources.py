@@ -15,7 +15,7 @@ from ..state import from_state
 from ..storage import State, load_state
 from .hdf5 import SIGNATURE, read_hdf5
 
-STORED_VERSIONS = {"model": 1, "estimator": 2}
+STORED_VERSIONS = {"model": 2, "estimator": 2}
 """The newest formats in which this module can find a network."""
 
 _HOLDERS = ("embedder", "network_", "network", "bank_", "graph_", "graph")

@@ -7,12 +7,13 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.graphs import random_graph, random_resonator_graph, random_spikes, random_synapses
 
-from neurohdc import Recipe
+from neurohdc import Recipe, simulate
 from neurohdc.backends import get_backend
+from neurohdc.compiler.code import code_from_state
 from neurohdc.errors import GraphError, InputError
 from neurohdc.exchange.netx.write import write_netx
 from neurohdc.exchange.nir.write import write_nir
-from neurohdc.graph import Graph, LifLayer, Spikes, Synapses
+from neurohdc.graph import Graph, LifLayer, Synapses
 from neurohdc.lava_dl.calls import call
 from neurohdc.models.export import export
 from neurohdc.network.network import SpikingNetwork
@@ -135,10 +136,10 @@ def test_the_file_alone_tells_the_host_what_to_do(format_name, model, model_path
     assert host["framing"]["window"] == model.framing.window
 
     windows = model.framing.cut(trips[:1]).windows
-    edges = np.array(host["code"]["edges"])
-    levels = (windows.samples[:, :, None] > edges).sum(axis=2)
-    raster = np.eye(edges.shape[1] + 1)[levels].reshape(len(levels), -1)
-    (counts,) = get_backend().count(graph, Spikes.from_raster(raster), windows.spans).outputs
+    state = {k: np.array(x) if isinstance(x, list) else x for k, x in host["code"].items()}
+    spikes, spans = code_from_state(state.pop("type"), state).encode(windows)
+    rows = simulate(path, spikes).output
+    counts = np.array([rows[start:stop].sum(axis=0) for start, stop in spans])
     sums = counts.reshape(len(counts), len(host["classes"]), -1).sum(axis=2)
     logits = host["readout"]["gain"] * sums / windows.lengths[:, None] + host["readout"]["offset"]
     np.testing.assert_allclose(logits, model.network.run(windows)[0])
@@ -161,8 +162,8 @@ def test_the_command_refuses_bad_input(model, model_path, tmp_path):
     assert "cannot be read" in refused(tmp_path / "absent.npz", tmp_path / "out")
     assert "cannot be written" in refused(model_path, model_path / "out")
 
-    encoder, head = model.network.graph().layers
-    layers = (encoder, replace(head, synapses=replace(head.synapses, exponent=7)))
+    *encoder, head = model.network.graph().layers
+    layers = (*encoder, replace(head, synapses=[replace(x, exponent=7) for x in head.connections]))
     network = SpikingNetwork.for_both_targets(model.network.code, layers, model.network.readout)
     replace(model, classifier=network).save(tmp_path / "strong.npz")
     message = refused(tmp_path / "strong.npz", tmp_path / "out")

@@ -63,10 +63,10 @@ def test_estimators_give_their_graph_as_objects_and_as_files(estimator, tmp_path
 
 
 def test_the_newest_stored_formats_are_known():
-    from neurohdc.estimators import base
+    from neurohdc.estimators import stored
     from neurohdc.models import trip_model
 
-    assert {module._FORMAT: module._VERSION for module in (base, trip_model)} == STORED_VERSIONS
+    assert {module._FORMAT: module._VERSION for module in (stored, trip_model)} == STORED_VERSIONS
 
 
 def test_importing_needs_neither_training_nor_driving_code(estimator, model_path, tmp_path):
