@@ -32,8 +32,8 @@ def calm_and_rough(fleet, gain=5):
 def test_dna_is_the_readout_of_the_stored_integer_network(dna_model, dna_model_path, fleet):
     stored = TripModel.load(dna_model_path, spiking=True)
     spikes, _ = stored.network.encode(stored.framing.cut(fleet[:1]).windows)
-    raster = get_backend().run(stored.network.graph("loihi1"), spikes).outputs[-1]
-    first = stored.network.readout(raster[:2400].sum(axis=0)[None], np.array([2400]))
+    voltages = get_backend().run(stored.network.graph("loihi1"), spikes).outputs[-1]
+    first = stored.network.readout(voltages[:2400].sum(axis=0)[None], np.array([2400]))
     loaded = DnaModel.load(dna_model_path)
     dna = loaded.embed(fleet[:1])[0]
     assert (dna.values.shape, dna.start.tolist(), dna.end.tolist()) == (
