@@ -104,7 +104,7 @@ def input_spikes(given: Any, graph: Graph) -> tuple[Spikes, tuple[int, ...]]:
     if isinstance(given, Spikes):
         spikes, leading = given, (given.steps,)
     else:
-        raster = _raster(given, graph)
+        raster = input_raster(given, graph)
         *cases, steps, width = raster.shape
         episodes = np.arange((cases[0] if cases else 1) + 1) * steps
         spikes = Spikes.from_raster(raster.reshape(episodes[-1], width), episodes)
@@ -128,8 +128,8 @@ def input_spikes(given: Any, graph: Graph) -> tuple[Spikes, tuple[int, ...]]:
     return spikes if any(graded) else replace(spikes, values=None), leading
 
 
-def _raster(given: Any, graph: Graph) -> np.ndarray:
-    """Shaped (steps, lines) or (cases, steps, lines)."""
+def input_raster(given: Any, graph: Graph) -> np.ndarray:
+    """The arrays that `input_spikes` takes, shaped (steps, lines) or (cases, steps, lines)."""
     if isinstance(given, (int, np.integer)) and given >= 0:
         return np.zeros((given, graph.n_inputs), bool)
     if not (isinstance(given, Mapping) and given):

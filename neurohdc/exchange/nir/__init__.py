@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "Comparison": "comparison",
+    "FloatComparison": "comparison",
     "Conversion": "conversion",
     "LayerDeparture": "comparison",
     "convert_nir": "conversion",

@@ -28,7 +28,7 @@ network itself departs by this much; give the reset to settle it."""
 
 @dataclass(frozen=True)
 class LayerDeparture:
-    """Shares from 0 to 1, as `Comparison` prints them. The causes need not add up.
+    """Shares from 0 to 1, as `FloatComparison` prints them. The causes need not add up.
 
     Attributes
     ----------
@@ -56,7 +56,7 @@ class LayerDeparture:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FloatComparison:
     """The integer graph against the float network, on the same input.
 
     Attributes
@@ -100,7 +100,7 @@ def compare(
     other_reset: FloatNetwork | None,
     run_graph: Callable[[Activity], Activity],
     batches: Iterable[Activity],
-) -> Comparison:
+) -> FloatComparison:
     """``changed`` has, by cause, the float network with that cause and the earlier ones in it."""
     names = [each.name for each in network.populations]
     sums: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros(3))
@@ -134,7 +134,7 @@ def compare(
         layers.append(LayerDeparture(each.name, each.size, first, second, reset=reset, **shares))
     theirs, ours = np.concatenate(winners, axis=1)
     steps, same = exact[output].shape[1], float(np.mean(theirs == ours))
-    return Comparison(tuple(layers), len(ours), steps, same, len(set(theirs)))
+    return FloatComparison(tuple(layers), len(ours), steps, same, len(set(theirs)))
 
 
 def _sizes(first: np.ndarray, second: np.ndarray) -> list[float]:

@@ -20,7 +20,7 @@ from ...graph.terms import attach_terms
 from ..exporting import LICENCE_KEY
 from ..hdf5 import Tree, read_hdf5
 from . import RESETS
-from .comparison import Activity, Comparison, compare
+from .comparison import Activity, FloatComparison, compare
 from .layout import STEP_SECONDS, arrangement
 from .network import FloatNetwork
 from .neurons import assumed_step, counts_steps
@@ -89,7 +89,7 @@ class Conversion:
         }
         return shaped | {output: shaped[name] for output, name in self._network.outputs.items()}
 
-    def compare(self, inputs: Any) -> Comparison:
+    def compare(self, inputs: Any) -> FloatComparison:
         """Run the float network and, on ``fast``, the graph."""
         other = None if self._reset_is_known else replace(self._network, reset="subtract")
         batches = self._batches(self._in_nir_order(self._cases(inputs)[0]))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...graph import Graph, Input, LifLayer, Spikes
-from ...graph.spikes import _raster
+from ...graph.spikes import input_raster
 from .nodes import Shape
 
 
@@ -23,7 +23,7 @@ def as_cases(given: Any, shapes: dict[str, Shape]) -> tuple[dict[str, np.ndarray
         parts, longest = np.split(given.to_raster(), given.episodes[1:-1]), np.diff(given.episodes)
         padded = [np.pad(rows, [(0, longest.max() - len(rows)), (0, 0)]) for rows in parts]
         given = padded if len(padded) > 1 else padded[0]
-    raster = _raster(given, listener)
+    raster = input_raster(given, listener)
     if raster.size == 0 or not np.isfinite(raster).all():
         raise InputError("the input must have at least one step, and only finite numbers")
     cases = raster.reshape(-1, *raster.shape[-2:])
