@@ -14,9 +14,19 @@ from ..errors import InputError
 from ..graph import Spikes
 from ..series.windows import Windows
 from .operations import Bind, Operation, Record, ngrams, record, walk
-from .parts import Column, Design, Fractional, Key, Levels, Position, Quantiser, Reader, Symbols
+from .parts import (
+    Column,
+    ColumnPart,
+    Design,
+    Fractional,
+    Key,
+    Levels,
+    NumberPart,
+    Position,
+    Symbols,
+)
 from .phases import FINE, SPIKING_PHASES
-from .steps import Layout, Steps
+from .steps import InputForm, Steps
 
 MOST_DIM = 2**16
 _MOST_PHASES_HELD = 2**28
@@ -39,7 +49,7 @@ class Codebook(InputCode):
     """
 
     design: Design
-    layout: Layout
+    layout: InputForm
     values: list[list[Any]]
     dim: int
     phases: int
@@ -54,7 +64,7 @@ class Codebook(InputCode):
             is_text = isinstance(part, Symbols) and all(isinstance(x, str) for x in values)
             if not (is_text or all(isinstance(x, int | float) and isfinite(x) for x in values)):
                 raise InputError(f"the values of {part!r} must be finite numbers, or all symbols")
-            if isinstance(part, Reader) and part.column not in range(self.n_channels):
+            if isinstance(part, ColumnPart) and part.column not in range(self.n_channels):
                 raise InputError(f"{part!r} reads a column that the input lacks")
         if self.n_sources * self.dim > _MOST_PHASES_HELD:
             counts = np.diff(self.first_lines)
@@ -69,7 +79,7 @@ class Codebook(InputCode):
         """By default a design is trigrams for sequences, and a record for anything else."""
         parts = list(walk(design or record()))
         named = any(isinstance(x, Record) or getattr(x, "column", None) is not None for x in parts)
-        layout = Layout.of(cases, one_column=not named)
+        layout = InputForm.of(cases, one_column=not named)
         steps = layout.read(cases)
         design = design or (ngrams(Symbols()) if layout.form == "sequences" else record())
         design = _with_columns(design, layout, steps, 0 if layout.n_columns == 1 else None)
@@ -176,9 +186,9 @@ class Codebook(InputCode):
         return (np.floor(turns % 1 * self.phases) % self.phases).astype(np.uint8)
 
 
-def _with_columns(design: Design, layout: Layout, steps: Steps, column: Column | None) -> Design:
+def _with_columns(design: Design, layout: InputForm, steps: Steps, column: Column | None) -> Design:
     """Fill in what depends on the input. ``column`` is read by parts that name none."""
-    if isinstance(design, Reader):
+    if isinstance(design, ColumnPart):
         column = column if design.column is None else design.column
         if column is None:
             raise InputError(
@@ -220,11 +230,11 @@ def _sources(design: Design) -> list[Design]:
 
 def _read(part: Design, steps: Steps, known: list[Any] | None = None) -> np.ndarray:
     """What a source reads at each step. It must be of the same kind as the ``known`` values."""
-    if not isinstance(part, Reader):
+    if not isinstance(part, ColumnPart):
         return np.arange(steps.bounds[-1]) - np.repeat(steps.bounds[:-1], np.diff(steps.bounds))
     column = steps.columns[int(part.column or 0)]
     is_text = column.dtype == object
-    if is_text and isinstance(part, Quantiser):
+    if is_text and isinstance(part, NumberPart):
         raise InputError(f"{part!r} reads numbers, but found {column[0]!r:.40}; use Symbols")
     if known and is_text != isinstance(known[0], str):
         raise InputError(f"{part!r} has symbols like {known[0]!r:.40}, not like {column[0]!r:.40}")

@@ -90,7 +90,7 @@ def as_name(value: Any, what: str) -> Column:
     return str(value) if isinstance(value, str) else int(value)
 
 
-class Reader(Design):
+class ColumnPart(Design):
     """A part that reads one column of the input. On a chip, each of its values is an input line.
 
     Attributes
@@ -112,14 +112,14 @@ class Reader(Design):
 
 
 @dataclass(frozen=True, repr=False)
-class Symbols(Reader):
+class Symbols(ColumnPart):
     """A random hypervector for each symbol. One that training never saw is silent."""
 
     column: Column | None = None
     name: Column | None = None
 
 
-class Quantiser(Reader):
+class NumberPart(ColumnPart):
     """Reads numbers, as one of ``count`` values. Those beyond the ends count as the ends."""
 
     count: int
@@ -137,7 +137,7 @@ class Quantiser(Reader):
 
 
 @dataclass(frozen=True, repr=False)
-class Levels(Quantiser):
+class Levels(NumberPart):
     """Levels whose similarity falls evenly, from 1 for the same to 0 for the two ends.
 
     They are evenly spaced from ``low`` to ``high``. Without those, each takes an equal share of
@@ -152,7 +152,7 @@ class Levels(Quantiser):
 
 
 @dataclass(frozen=True, repr=False)
-class Fractional(Quantiser):
+class Fractional(NumberPart):
     """Fractional binding, BASE^(value / ``width``): values ``width`` apart are unrelated.
 
     The value is first rounded to one of ``count`` points from ``low`` to ``high``, by default the

@@ -22,7 +22,7 @@ class Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class InputForm:
     """The form of input that a design was fitted to, with a data frame's column ``names``."""
 
     form: str
@@ -36,7 +36,7 @@ class Layout:
             raise InputError("the form of the input is unknown, or its columns disagree")
 
     @classmethod
-    def of(cls, cases: Any, one_column: bool) -> "Layout":
+    def of(cls, cases: Any, one_column: bool) -> "InputForm":
         """Rows are sequences if the design reads ``one_column``, and otherwise a table's."""
         if not isinstance(cases, Windows):
             _check_collection(cases)

@@ -23,7 +23,7 @@ from .lanes import (
     words_at,
 )
 from .neurons import update
-from .operations import BLOCK, Kind, helper, routine
+from .operations import BLOCK, Opcode, helper, routine
 from .synapses import convolve, deliver, dense, sparse
 
 TEAM_WORDS = 32
@@ -71,16 +71,16 @@ def _record(op: Any, values: Any, destination: int, row: int) -> None:
     whole = stop - (stop - start) % LANES
     for i in range(start, whole, LANES):
         vector = load(values, i, LANES)
-        if kind == Kind.RECORD_BITS:
+        if kind == Opcode.RECORD_BITS:
             store(flags, i, vector)
-        elif kind == Kind.RECORD_WORDS:
+        elif kind == Opcode.RECORD_WORDS:
             store(words, i, vector)
         else:
             store(words, i, load(words, i, LANES) + widened(vector != 0, 32))
     for i in range(whole, stop):
-        if kind == Kind.RECORD_BITS:
+        if kind == Opcode.RECORD_BITS:
             flags[i] = values[i]
-        elif kind == Kind.RECORD_WORDS:
+        elif kind == Opcode.RECORD_WORDS:
             words[i] = values[i]
         else:
             words[i] += values[i] != 0
@@ -89,23 +89,23 @@ def _record(op: Any, values: Any, destination: int, row: int) -> None:
 @helper
 def _operate(op: Any, state: Any, clock: int, row: int, destinations: Any) -> None:
     kind, values = op.kind, moved(state, op.values)
-    if kind == Kind.UPDATE:
+    if kind == Opcode.UPDATE:
         if clock + op.delay >= 0:
             sums = moved(state, op.ring + (clock & op.last_slot) * op.width)
             update(op, sums, moved(state, op.state), values, clock + op.delay)
-    elif kind == Kind.LIST:
+    elif kind == Opcode.LIST:
         _list(op, values, moved(state, op.spikes))
-    elif kind >= Kind.RECORD_BITS:
+    elif kind >= Opcode.RECORD_BITS:
         _record(op, values, destinations[op.which], row)
     else:
         ring, slot = moved(state, op.ring), ((clock + op.delay) & op.last_slot) * op.width
-        if kind == Kind.DELIVER:
+        if kind == Opcode.DELIVER:
             deliver(op, moved(state, op.state), moved(ring, slot))
         for segment in range(op.segments):
             spikes = moved(state, op.spikes + segment * op.segment)
-            if kind == Kind.DENSE:
+            if kind == Opcode.DENSE:
                 dense(op, moved(ring, slot), spikes, values)
-            elif kind == Kind.SPARSE:
+            elif kind == Opcode.SPARSE:
                 sparse(op, ring, slot, spikes, values)
             else:
                 convolve(op, ring, spikes, values)
@@ -149,7 +149,7 @@ def _compiled(last_change: int) -> Any:
                         op = operations[part, index]
                         if op.start >= op.stop:
                             continue
-                        if op.kind == Kind.LOAD:
+                        if op.kind == Opcode.LOAD:
                             _load(op, state, sources, values, offsets[row], offsets[row + 1])
                         else:
                             _operate(op, state, clock, into, destinations)

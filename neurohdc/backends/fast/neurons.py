@@ -25,7 +25,7 @@ _LIF, _RESONATOR, _SIGMA_DELTA = range(3)
 _SUMS, _SENDS_CHANGES, _RELU, _CUMULATIVE = 1, 2, 4, 8
 
 
-class Neurons(NamedTuple):
+class KernelSetup(NamedTuple):
     """A layer for the kernels: which one, its rows of state and of constants, and its settings."""
 
     kernel: int
@@ -35,7 +35,7 @@ class Neurons(NamedTuple):
     first_variable: int = 0
 
 
-def _lif(layer: Any, target: str) -> Neurons:
+def _lif(layer: Any, target: str) -> KernelSetup:
     settings = [
         target == "loihi1",
         MAX_DECAY - layer.current_decay,
@@ -46,25 +46,31 @@ def _lif(layer: Any, target: str) -> Neurons:
         layer.reset_interval,
         layer.reset_offset,
     ]
-    return Neurons(_LIF, 3, [layer.bias << layer.bias_exponent], settings)
+    return KernelSetup(_LIF, 3, [layer.bias << layer.bias_exponent], settings)
 
 
-def _delta(layer: Any, target: str) -> Neurons:
+def _delta(layer: Any, target: str) -> KernelSetup:
     mode = _SENDS_CHANGES + _CUMULATIVE * layer.cumulative
     settings = [mode, layer.input_exponent, layer.threshold, layer.state_exponent]
-    return Neurons(_SIGMA_DELTA, 4, [np.zeros(layer.size)], settings, first_variable=1)
+    return KernelSetup(_SIGMA_DELTA, 4, [np.zeros(layer.size)], settings, first_variable=1)
 
 
-def _sigma_delta(layer: Any, target: str) -> Neurons:
+def _sigma_delta(layer: Any, target: str) -> KernelSetup:
     mode = _SUMS + _SENDS_CHANGES + _RELU * layer.relu + _CUMULATIVE * layer.cumulative
-    return Neurons(_SIGMA_DELTA, 4, [layer.bias], [mode, 0, layer.threshold, layer.state_exponent])
+    return KernelSetup(
+        _SIGMA_DELTA, 4, [layer.bias], [mode, 0, layer.threshold, layer.state_exponent]
+    )
 
 
-NEURONS: dict[str, Callable[[Any, str], Neurons]] = {
+NEURONS: dict[str, Callable[[Any, str], KernelSetup]] = {
     "lif": _lif,
     "sum": _lif,
-    "resonator": lambda layer, _: Neurons(_RESONATOR, 2, [layer.cos, layer.sin], [layer.threshold]),
-    "sigma": lambda layer, _: Neurons(_SIGMA_DELTA, 1, [np.zeros(layer.size)], [_SUMS, 0, 0, 0]),
+    "resonator": lambda layer, _: KernelSetup(
+        _RESONATOR, 2, [layer.cos, layer.sin], [layer.threshold]
+    ),
+    "sigma": lambda layer, _: KernelSetup(
+        _SIGMA_DELTA, 1, [np.zeros(layer.size)], [_SUMS, 0, 0, 0]
+    ),
     "delta": _delta,
     "sigma-delta": _sigma_delta,
 }

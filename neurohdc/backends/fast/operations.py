@@ -18,7 +18,7 @@ helper = register_jitable(error_model="numpy", forceinline=True, _nrt=False)
 routine = register_jitable(error_model="numpy", _nrt=False)
 
 
-class Kind(IntEnum):
+class Opcode(IntEnum):
     LOAD = 0
     DENSE = 1
     SPARSE = 2
@@ -32,7 +32,7 @@ class Kind(IntEnum):
 
 
 _FIELDS = {
-    "kind": "A `Kind`.",
+    "kind": "A `Opcode`.",
     "start": "The part's first neuron, input line or place.",
     "stop": "One past its last.",
     # Words from the start of a simulation's state.

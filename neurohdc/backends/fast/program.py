@@ -16,8 +16,8 @@ from ...graph import Graph, Input, Layer, Probe
 from . import kernels
 from .lanes import LANES
 from .memory import Memory, Ring, aligned, padded, shares
-from .neurons import NEURONS, Neurons
-from .operations import OPERATION, Kind
+from .neurons import NEURONS, KernelSetup
+from .operations import OPERATION, Opcode
 from .wiring import Parts, wire
 
 NO_EPISODES = np.array([-1])
@@ -162,7 +162,7 @@ class Program:
         fields = {"spikes": self._memory.reserve(sender.size + 1), "segments": 1}
         fields["values"] = self._memory.reserve(sender.size * sender.graded)
         lines = {"start": graph.lines(sender).start, "stop": graph.lines(sender).stop}
-        load = fields | lines | {"kind": Kind.LOAD, "graded": sender.graded}
+        load = fields | lines | {"kind": Opcode.LOAD, "graded": sender.graded}
         self._stages[-1].append([load, *[{}] * (self.parts - 1)])
         return fields
 
@@ -174,7 +174,7 @@ class Program:
         )
         constants = np.pad(neurons.constants, ((0, 0), (0, size - layer.size)))
         fields = place.rings[0].fields(lag) | {
-            "kind": Kind.UPDATE,
+            "kind": Opcode.UPDATE,
             "which": neurons.kernel,
             "values": place.values,
             "state": place.state,
@@ -192,7 +192,7 @@ class Program:
         start = self._memory.reserve(segment * self.parts)
         self._stages[-1].append(
             [
-                fields | part | {"kind": Kind.LIST, "spikes": start + index * segment}
+                fields | part | {"kind": Opcode.LIST, "spikes": start + index * segment}
                 for index, part in enumerate(ranges)
             ]
         )
@@ -200,13 +200,15 @@ class Program:
 
     def _record(self, probe: Probe, index: int, counting: bool) -> Parts:
         layer = self._layers[probe.layer]
-        kind = Kind.RECORD_BITS if layer.dtype(probe.variable).kind == "b" else Kind.RECORD_WORDS
-        fields = {"kind": Kind.COUNT if counting else kind, "which": index, "size": layer.size}
+        kind = (
+            Opcode.RECORD_BITS if layer.dtype(probe.variable).kind == "b" else Opcode.RECORD_WORDS
+        )
+        fields = {"kind": Opcode.COUNT if counting else kind, "which": index, "size": layer.size}
         fields["values"] = self.words(probe).start
         return [fields | part for part in shares(layer.size, self.parts)]
 
 
-def _neurons(layer: Layer, target: str) -> Neurons:
+def _neurons(layer: Layer, target: str) -> KernelSetup:
     if layer.kind not in NEURONS:
         raise GraphError(
             f"the fast backend has no kernel for the {layer.kind} layer {layer.name!r}"

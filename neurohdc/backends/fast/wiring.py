@@ -7,7 +7,7 @@ import numpy as np
 
 from ...graph import Connection, Convolution, Synapses
 from .memory import Memory, Ring, padded, shares
-from .operations import COLUMNS, Kind
+from .operations import COLUMNS, Opcode
 
 Parts = list[dict[str, int]]
 """The fields of one operation, for each part."""
@@ -46,7 +46,9 @@ def wire(
             yield [_matrix(group, ring, delay, sender, memory, parts)], True
             continue
         own = Ring(memory.reserve(ring.size), ring.size, 0, 1)
-        delivery = {"kind": Kind.DELIVER, "state": own.start, "size": COLUMNS} | ring.fields(delay)
+        delivery = {"kind": Opcode.DELIVER, "state": own.start, "size": COLUMNS} | ring.fields(
+            delay
+        )
         delivery["settings"] = memory.table([COLUMNS, COLUMNS, 1, wrap, wrap + shift])
         places = [
             {name: padded(bound, COLUMNS) // COLUMNS for name, bound in part.items()}
@@ -84,7 +86,7 @@ def _matrix(
     columns = padded(ring.size, COLUMNS) - _DENSE_BYTES_FOR_A_SOURCE
     if np.ndim(synapses.delays) == 0 and synapses.n_sources * max(columns, 1) <= room:
         weights, offset = _in_bytes(_padded_columns(synapses.to_dense()))
-        common |= {"kind": Kind.DENSE, "offset": offset}
+        common |= {"kind": Opcode.DENSE, "offset": offset}
         blocks = [weights[:, part["start"] : padded(part["stop"], COLUMNS)] for part in ranges]
         return [
             common | part | {"weights": memory.table(block, np.int8), "size": block.shape[1]}
@@ -94,7 +96,7 @@ def _matrix(
     bits = ((ring.width * ring.slots if delayed else ring.size) - 1).bit_length()
     # Where the word has room, its weight is stored already scaled.
     stored = common["scale"] if common["scale"] <= 2 ** (32 - _WEIGHT_BITS - bits) else 1
-    common |= {"kind": Kind.SPARSE, "size": bits, "which": delayed}
+    common |= {"kind": Opcode.SPARSE, "size": bits, "which": delayed}
     common["scale"] //= stored
     operations, shortest = [], np.min(synapses.delays)
     for part in ranges:
@@ -133,13 +135,13 @@ def _convolution(
     size = weights.shape[3]
     sums = memory.reserve(out_rows * out_columns * size)
 
-    summing = sender | {"kind": Kind.CONVOLVE, "ring": sums, "size": size, "offset": offset}
+    summing = sender | {"kind": Opcode.CONVOLVE, "ring": sums, "size": size, "offset": offset}
     summing["scale"] = 2 ** (convolution.exponent + 1)
     summing["weights"] = memory.table(weights, np.int8)
     summing["settings"] = memory.table([rows, columns, inputs, convolution.channels_first])
     steps = [1, out_rows * out_columns] if convolution.channels_first else [outputs, 1]
     wrap = 32 - convolution.sum_bits
-    delivery = into | {"kind": Kind.DELIVER, "state": sums, "size": size}
+    delivery = into | {"kind": Opcode.DELIVER, "state": sums, "size": size}
     delivery["settings"] = memory.table([outputs, *steps, wrap, wrap])
 
     down, across = np.array(convolution.taps(0)), np.array(convolution.taps(1))

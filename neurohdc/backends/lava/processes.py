@@ -90,7 +90,7 @@ def _shaped(values: np.ndarray, layer: Any) -> np.ndarray:
     return values.reshape(layer.shape).copy()
 
 
-class Neurons(NamedTuple):
+class NeuronBuilder(NamedTuple):
     """How a kind of layer is built, and what its process calls its in-ports and its state.
 
     ``probed`` names the Var of each of the layer's variables; ``hidden`` is the rest of its state.
@@ -106,18 +106,18 @@ _U_AND_V = {"current": "u", "voltage": "v"}
 _UNSENT = ("residue", "error")
 
 NEURONS = {
-    "lif": Neurons(_lif, ("a_in",), _U_AND_V),
-    "sum": Neurons(_lif, ("a_in",), _U_AND_V),
-    "resonator": Neurons(_resonator, ("u_in", "v_in"), _U_AND_V),
-    "sigma": Neurons(_sigma, ("a_in",), {"voltage": "sigma"}),
-    "delta": Neurons(_delta, ("a_in",), {"voltage": "act"}, _UNSENT),
-    "sigma-delta": Neurons(
+    "lif": NeuronBuilder(_lif, ("a_in",), _U_AND_V),
+    "sum": NeuronBuilder(_lif, ("a_in",), _U_AND_V),
+    "resonator": NeuronBuilder(_resonator, ("u_in", "v_in"), _U_AND_V),
+    "sigma": NeuronBuilder(_sigma, ("a_in",), {"voltage": "sigma"}),
+    "delta": NeuronBuilder(_delta, ("a_in",), {"voltage": "act"}, _UNSENT),
+    "sigma-delta": NeuronBuilder(
         _sigma_delta, ("a_in",), {"current": "sigma", "voltage": "act"}, _UNSENT
     ),
 }
 
 
-class Link(NamedTuple):
+class LavaConnection(NamedTuple):
     """A connection process. ``buffer`` is the Var that holds what it has yet to deliver.
 
     With ``channels_first``, its ports have the channels last and the graph has them first.
@@ -128,7 +128,7 @@ class Link(NamedTuple):
     channels_first: bool = False
 
 
-def _synapses(synapses: Synapses, message_bits: int) -> Iterator[Link]:
+def _synapses(synapses: Synapses, message_bits: int) -> Iterator[LavaConnection]:
     from lava.proc.dense.process import DelayDense, Dense
     from lava.proc.sparse.process import DelaySparse, Sparse
 
@@ -146,7 +146,7 @@ def _synapses(synapses: Synapses, message_bits: int) -> Iterator[Link]:
             )
         else:
             process = (Dense if dense else Sparse)(weights=weights, **settings)
-        yield Link(process, process.a_buff)
+        yield LavaConnection(process, process.a_buff)
 
 
 def _encoding(synapses: Synapses) -> tuple[int, dict[str, Any]]:
@@ -196,7 +196,7 @@ def is_conv(connection: Connection) -> bool:
     return max(connection.groups, *extents) <= _MOST_CONV_SETTING
 
 
-def _convolution(convolution: Convolution, message_bits: int) -> Iterator[Link]:
+def _convolution(convolution: Convolution, message_bits: int) -> Iterator[LavaConnection]:
     from lava.proc.conv.process import Conv
 
     if not is_conv(convolution):
@@ -213,10 +213,10 @@ def _convolution(convolution: Convolution, message_bits: int) -> Iterator[Link]:
         groups=convolution.groups,
         num_message_bits=message_bits,
     )
-    yield Link(process, process.a_buf, convolution.channels_first)
+    yield LavaConnection(process, process.a_buf, convolution.channels_first)
 
 
-LINKS: dict[str, Callable[[Any, int], Iterator[Link]]] = {
+LINKS: dict[str, Callable[[Any, int], Iterator[LavaConnection]]] = {
     "synapses": _synapses,
     "convolution": _convolution,
 }

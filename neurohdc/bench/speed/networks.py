@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...data.trip import Trip
-from ...exchange import import_graph
+from ...exchange.importing import import_graph
 from ...graph import Convolution, Graph, LifLayer, Spikes, Synapses
 from ...models.recipe import Recipe
 

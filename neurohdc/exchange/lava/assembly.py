@@ -11,17 +11,17 @@ import numpy as np
 from ...backends.lava.processes import NEURONS
 from ...errors import GraphError
 from ...graph import Connection, Direct, Graph, Input, Layer, SigmaDeltaLayer, Synapses
-from .discovery import SINK, SOURCE, Network, kind_of
+from .discovery import SINK, SOURCE, LiveNetwork, kind_of
 from .parameters import CONNECTIONS, LAYERS, Parameters, is_fixed_point
 from .ports import Feed, feeds
 
 
-def assemble(network: Network) -> Graph:
+def assemble(network: LiveNetwork) -> Graph:
     return _Assembly(network).graph()
 
 
 class _Assembly:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: LiveNetwork) -> None:
         self._network, self._names = network, network.names
         self._fixed = any(map(is_fixed_point, network.leaves))
         self._notes = list(network.notes)

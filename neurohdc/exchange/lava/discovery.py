@@ -45,7 +45,7 @@ def kind_of(process: Any) -> str | None:
 
 
 @dataclass
-class Network:
+class LiveNetwork:
     """The processes that compute, oldest first, each with a name that no other has."""
 
     leaves: list[Any] = field(default_factory=list)
@@ -65,12 +65,12 @@ class Network:
 
 
 @contextmanager
-def opened(start: Any) -> Iterator[Network]:
+def opened(start: Any) -> Iterator[LiveNetwork]:
     """The network of ``start``, with each hierarchical process wired up as Lava's compiler would.
 
     That wiring is undone afterwards, or the compiler would add it a second time.
     """
-    network, roots = Network(), [start]
+    network, roots = LiveNetwork(), [start]
     seen: set[Any] = set()
     with ExitStack() as undo:
         while new := sorted(_connected(roots) - seen, key=lambda process: process.id):
@@ -104,7 +104,7 @@ def _connected(roots: list[Any]) -> set[Any]:
     return processes
 
 
-def _check_model(process: Any, network: Network) -> None:
+def _check_model(process: Any, network: LiveNetwork) -> None:
     """A network that has been compiled shows which models its user meant."""
     model = process.model_class
     if model is None:
@@ -125,7 +125,7 @@ def floating_point(sign: str) -> GraphError:
     )
 
 
-def _open(process: Any, network: Network, undo: ExitStack) -> list[Any]:
+def _open(process: Any, network: LiveNetwork, undo: ExitStack) -> list[Any]:
     """Wire up a hierarchical process, and return the children that its model made."""
     from lava.magma.core.model.sub.model import AbstractSubProcessModel
 
@@ -165,7 +165,7 @@ def _models(kind: type) -> list[Any]:
     return [each for each in reversed(classes) if each.implements_process is kind]
 
 
-def _refusal(process: Any, network: Network, has_model: bool) -> GraphError:
+def _refusal(process: Any, network: LiveNetwork, has_model: bool) -> GraphError:
     held = ", ".join(name for names in _STOCK.values() for name in names)
     remedy = f"build it from {held} and ring buffers"
     if type(process).__module__.startswith("lava."):

@@ -24,9 +24,9 @@ from .comparison import Activity, FloatComparison, compare
 from .layout import STEP_SECONDS, arrangement
 from .network import FloatNetwork
 from .neurons import assumed_step, counts_steps
-from .nodes import Node, as_tree, flatten
+from .nodes import NirNode, as_tree, flatten
 from .own import exported_graph
-from .quantiser import Quantiser, Reading
+from .quantiser import LayerPart, Quantiser
 from .samples import as_cases
 from .scales import choose_scales, input_scale
 from .stages import in_chip_terms, sends_values
@@ -56,7 +56,7 @@ class Conversion:
     reset: str
     input_scales: dict[str, float]
     _network: FloatNetwork = field(repr=False)
-    _readings: dict[str, Reading] = field(repr=False)
+    _readings: dict[str, LayerPart] = field(repr=False)
     _changed: dict[str, FloatNetwork] = field(repr=False)
     _reset_is_known: bool = field(repr=False)
 
@@ -237,7 +237,9 @@ def _convert(
     return conversion
 
 
-def _step(given: float | None, metadata: Tree, nodes: dict[str, Node], notes: list[str]) -> float:
+def _step(
+    given: float | None, metadata: Tree, nodes: dict[str, NirNode], notes: list[str]
+) -> float:
     dt = metadata.get("dt") if given is None else given
     if dt is None:
         dt, reason = assumed_step(nodes.values())
@@ -287,7 +289,7 @@ def _quantised(
         leaky, populations=bounded, narrow_accumulators=target == "loihi1"
     )
     readings = quantiser.readings | {
-        name: Reading({name: np.arange(prod(shape))}) for name, shape in network.inputs.items()
+        name: LayerPart({name: np.arange(prod(shape))}) for name, shape in network.inputs.items()
     }
     return Conversion(graph, dt, network.reset, graded, network, readings, changed, reset_is_known)
 
@@ -296,7 +298,7 @@ def _as_exported(graph: Graph, network: FloatNetwork, dt: float) -> Conversion:
     readings = {}
     for name, placed in arrangement(graph).items():
         sums = getattr(graph.nodes[name], "output", None) == "voltage"
-        readings[placed.node] = Reading(
+        readings[placed.node] = LayerPart(
             {name: np.argsort(placed.order)}, 2.0 ** (INPUT_SHIFT * sums)
         )
     graded = {each.name: 1.0 for each in graph.inputs if each.graded}

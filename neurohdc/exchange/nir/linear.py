@@ -11,7 +11,7 @@ from scipy import sparse
 from ...errors import InputError
 from ...graph.limits import MAX_NEURONS
 from .network import Window
-from .nodes import Node, Shape
+from .nodes import NirNode, Shape
 
 MAX_WEIGHTS = 2**26
 """In one import, with every convolution written out: over four times what a chip holds."""
@@ -34,7 +34,7 @@ def check_weights(count: float, name: str) -> None:
         )
 
 
-def linear_map(node: Node, shape: Shape) -> LinearMap:
+def linear_map(node: NirNode, shape: Shape) -> LinearMap:
     """What ``node`` does to values of ``shape``."""
     if node.kind in ("Affine", "Linear"):
         return _dense(node, shape)
@@ -49,7 +49,7 @@ def linear_map(node: Node, shape: Shape) -> LinearMap:
     return LinearMap(shape)
 
 
-def _flattened(node: Node, shape: Shape) -> Shape:
+def _flattened(node: NirNode, shape: Shape) -> Shape:
     (start,), (end,) = node.whole("start_dim", 1, -9, 1), node.whole("end_dim", 1, -9, -1)
     start, end = (min(max(x + len(shape) * (x < 0), 0), len(shape) - 1) for x in (start, end))
     if start > end:
@@ -57,7 +57,7 @@ def _flattened(node: Node, shape: Shape) -> Shape:
     return (*shape[:start], prod(shape[start : end + 1]), *shape[end + 1 :])
 
 
-def _dense(node: Node, shape: Shape) -> LinearMap:
+def _dense(node: NirNode, shape: Shape) -> LinearMap:
     weight = node.numbers("weight")
     if weight.ndim < 2:
         raise node.error(f"has weights shaped {weight.shape}, which are no matrix")
@@ -76,7 +76,7 @@ def _dense(node: Node, shape: Shape) -> LinearMap:
     return LinearMap(result, matrix, node.for_each("bias", result, 0))
 
 
-def _convolution(node: Node, shape: Shape) -> LinearMap:
+def _convolution(node: NirNode, shape: Shape) -> LinearMap:
     axes, kernel = int(node.kind[4]), node.numbers("weight")
     (groups,) = node.whole("groups", 1, 1, 1)
     if kernel.ndim != axes + 2 or len(kernel) % groups:
@@ -107,7 +107,7 @@ def _convolution(node: Node, shape: Shape) -> LinearMap:
     return result._replace(bias=np.broadcast_to(bias, result.shape).ravel())
 
 
-def _pooling(node: Node, shape: Shape) -> LinearMap:
+def _pooling(node: NirNode, shape: Shape) -> LinearMap:
     if len(shape) < 2:
         raise node.error(f"needs an image, but gets values shaped {shape}")
     size = node.whole("kernel_size", 2, 1)
@@ -120,7 +120,7 @@ def _pooling(node: Node, shape: Shape) -> LinearMap:
 
 
 def _slide(
-    node: Node,
+    node: NirNode,
     shape: Shape,
     kernel: np.ndarray,
     groups: int,
@@ -156,7 +156,7 @@ def _repeated(matrix: Any, times: int) -> Any:
     return matrix if times == 1 else sparse.kron(sparse.identity(times), matrix, "csr")
 
 
-def _checked(node: Node, shape: Shape) -> Shape:
+def _checked(node: NirNode, shape: Shape) -> Shape:
     if prod(shape) > MAX_NEURONS:
         raise node.error(f"gives more than {MAX_NEURONS:,} values")
     return shape

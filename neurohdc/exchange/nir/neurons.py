@@ -13,12 +13,12 @@ from scipy.special import lambertw
 
 from .layout import STEP_SECONDS
 from .network import Link, Population
-from .nodes import NEURONS, Node, Shape
+from .nodes import NEURONS, NirNode, Shape
 
 _TIME_CONSTANTS = ("tau", "tau_mem", "tau_syn")
 
 
-def assumed_step(nodes: Iterable[Node]) -> tuple[float, str]:
+def assumed_step(nodes: Iterable[NirNode]) -> tuple[float, str]:
     """The likeliest ``dt``, and why."""
     neurons = [node for node in nodes if node.kind in NEURONS]
     taus = [
@@ -37,7 +37,7 @@ def assumed_step(nodes: Iterable[Node]) -> tuple[float, str]:
     return STEP_SECONDS, "as in snnTorch"
 
 
-def _rockpool_step(node: Node) -> float | None:
+def _rockpool_step(node: NirNode) -> float | None:
     """Rockpool writes r = tau / dt * exp(-dt / tau). Only a round dt is believed."""
     tau, r = (node.numbers(field, infinite=True).flat[0] for field in ("tau_mem", "r"))
     if not (0 < r < np.inf and 0 < tau < np.inf):
@@ -47,12 +47,12 @@ def _rockpool_step(node: Node) -> float | None:
     return rounded if abs(step / rounded - 1) < 1e-5 else None
 
 
-def counts_steps(node: Node, dt: float) -> bool:
+def counts_steps(node: NirNode, dt: float) -> bool:
     """Whether an integrator has the r = 1 with which Sinabs and Norse mean v += input."""
     return node.kind in ("I", "IF") and dt < 0.01 and bool((node.numbers("r") == 1).all())
 
 
-def neuron_shape(node: Node, arriving: Shape) -> Shape:
+def neuron_shape(node: NirNode, arriving: Shape) -> Shape:
     """That of the parameters, unless they are shared or only add a batch axis."""
     own = node.numbers("r", infinite=True).shape
     while len(own) > len(arriving) and own[0] == 1:
@@ -60,7 +60,7 @@ def neuron_shape(node: Node, arriving: Shape) -> Shape:
     return own if own and prod(own) == prod(arriving) else arriving
 
 
-def population(node: Node, shape: Shape, links: Iterable[Link], dt: float) -> Population:
+def population(node: NirNode, shape: Shape, links: Iterable[Link], dt: float) -> Population:
     """The neurons' gain goes into the weights of ``links``."""
     keep_current = np.zeros(prod(shape))
     if node.kind in ("I", "IF"):
@@ -86,7 +86,7 @@ def population(node: Node, shape: Shape, links: Iterable[Link], dt: float) -> Po
     return Population(node.name, shape, scaled, keep_current, keep_voltage, rest=rest, **firing)
 
 
-def _euler(node: Node, shape: Shape, dt: float, time: str, factor: str) -> tuple[Any, Any]:
+def _euler(node: NirNode, shape: Shape, dt: float, time: str, factor: str) -> tuple[Any, Any]:
     """What one step keeps of a state, and what it adds for an input of 1."""
     tau = node.for_each(time, shape, infinite=True)
     r = node.for_each(factor, shape, 1 if factor == "w_in" else None, infinite=True)

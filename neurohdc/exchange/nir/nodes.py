@@ -21,7 +21,7 @@ MAX_NODES = 4096
 
 
 @dataclass(frozen=True)
-class Node:
+class NirNode:
     name: str
     kind: str
     fields: Tree
@@ -92,11 +92,11 @@ def kind_of(tree: Any) -> str:
     return str(tree.get("type")) if isinstance(tree, dict) else "None"
 
 
-def flatten(tree: Tree, notes: list[str]) -> tuple[dict[str, Node], dict[str, list[str]]]:
+def flatten(tree: Tree, notes: list[str]) -> tuple[dict[str, NirNode], dict[str, list[str]]]:
     """The nodes, and the sources of each. Those of a nested graph are named ``OUTER.INNER``."""
     if kind_of(tree) != "NIRGraph":
         raise InputError("holds no NIR graph")
-    nodes: dict[str, Node] = {}
+    nodes: dict[str, NirNode] = {}
     ends: dict[tuple[str, str], list[str]] = {}
     edges: list[tuple[str, str]] = []
     _gather(tree, "", nodes, ends, edges)
@@ -128,7 +128,7 @@ def flatten(tree: Tree, notes: list[str]) -> tuple[dict[str, Node], dict[str, li
 def _gather(
     graph: Tree,
     prefix: str,
-    nodes: dict[str, Node],
+    nodes: dict[str, NirNode],
     ends: dict[tuple[str, str], list[str]],
     edges: list[tuple[str, str]],
 ) -> None:
@@ -148,4 +148,4 @@ def _gather(
         if prefix and kind in ("Input", "Output"):
             ends.setdefault((prefix[:-1], kind), []).append(name)
             kind = "Identity"
-        nodes[name] = Node(name, kind, fields)
+        nodes[name] = NirNode(name, kind, fields)

@@ -29,7 +29,7 @@ from .weights import split_weights, value_of, with_shared_kernel
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class LayerPart:
     """Which neurons of a population each layer holds, and what its output is for 1.0."""
 
     parts: dict[str, np.ndarray]
@@ -46,7 +46,7 @@ class Quantiser:
     graded: dict[str, float]
     target: str
     weight_bits: int
-    readings: dict[str, Reading] = field(init=False)
+    readings: dict[str, LayerPart] = field(init=False)
 
     def __post_init__(self) -> None:
         populations = self.network.populations
@@ -58,14 +58,14 @@ class Quantiser:
         self._errors: dict[str, np.ndarray] = {}
         self.readings = {each.name: self._reading(each) for each in populations}
 
-    def _reading(self, each: Population) -> Reading:
+    def _reading(self, each: Population) -> LayerPart:
         whole = {each.name: np.arange(each.size)}
         if each.threshold is None and each.name not in self._wired:
             shift = 0 if each.name in self._valued else INPUT_SHIFT
-            return Reading(whole, float(self.scales[each.name][0]) * 2**shift)
+            return LayerPart(whole, float(self.scales[each.name][0]) * 2**shift)
         groups = groups_of(self._wired.get(each.name, each))
         parts = {f"{each.name}/{i}": group for i, group in enumerate(groups)}
-        return Reading(parts if len(groups) > 1 else whole)
+        return LayerPart(parts if len(groups) > 1 else whole)
 
     def graph(self, notes: list[str]) -> Graph:
         layers, lags = [], []
@@ -121,7 +121,7 @@ class Quantiser:
             (name,) = (name for name, members in parts_of_source if members[0] == neurons[0])
             yield Direct(len(neurons), source=name)
             return
-        reading = self.readings.get(source) or Reading(
+        reading = self.readings.get(source) or LayerPart(
             {source: np.arange(size)}, self.graded.get(source, 1.0)
         )
         by_delay: dict[int, Any] = {}

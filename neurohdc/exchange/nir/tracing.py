@@ -15,14 +15,14 @@ from ...graph.limits import MAX_CONNECTIONS, MAX_LAYERS, MAX_NEURONS
 from .linear import LinearMap, check_weights, joined, linear_map
 from .network import ONE, FloatNetwork, Link, Population
 from .neurons import neuron_shape, population
-from .nodes import NEURONS, Node, Shape
+from .nodes import NEURONS, NirNode, Shape
 
 MAX_DELAY_ROWS = 1000
 _MOST_PRODUCTS = 2**33
 
 
 def trace(
-    nodes: dict[str, Node], sources: dict[str, list[str]], dt: float, notes: list[str]
+    nodes: dict[str, NirNode], sources: dict[str, list[str]], dt: float, notes: list[str]
 ) -> FloatNetwork:
     """The network that forward Euler at ``dt`` makes of the nodes."""
     shapes, maps = _shapes(nodes, sources)
@@ -62,7 +62,7 @@ def _identity(shape: Shape) -> sparse.csr_matrix:
 
 
 def _shapes(
-    nodes: dict[str, Node], sources: dict[str, list[str]]
+    nodes: dict[str, NirNode], sources: dict[str, list[str]]
 ) -> tuple[dict[str, Shape], dict[str, LinearMap]]:
     """The shape that each node gives, in the order in which input reaches them."""
     for kind in ("Input", "Output"):
@@ -137,7 +137,7 @@ def _through(linear: LinearMap, links: list[Link], name: str) -> list[Link]:
 
 
 def _delayed(
-    node: Node, shape: Shape, links: list[Link], dt: float, notes: list[str]
+    node: NirNode, shape: Shape, links: list[Link], dt: float, notes: list[str]
 ) -> Iterator[Link]:
     steps = node.for_each("delay", shape) / dt
     rows = steps.round()
@@ -157,7 +157,7 @@ def _delayed(
             yield replace(link, rows=link.rows + int(delay), weights=chosen @ link.weights)
 
 
-def _output_shape(node: Node, arriving: Shape, notes: list[str]) -> Shape:
+def _output_shape(node: NirNode, arriving: Shape, notes: list[str]) -> Shape:
     try:
         declared = node.shape()
     except InputError:  # exporters leave it open
