@@ -95,7 +95,8 @@ def convolution(
     kernel = kernel.reshape(kernel.shape[:4])
     steps = {key: _pair(entries, key) for key in ("stride", "padding", "dilation")}
     if entries.text("type") == "pool":
-        kernel, groups = _pooling(kernel, image[order], steps), image[order][0]
+        channels_then_image = tuple(list(image)[order])
+        kernel, groups = _pooling(kernel, channels_then_image, steps), channels_then_image[0]
         entries.notes.append("lava-dl cannot load a pooling layer; it runs as SLAYER defines it")
     else:
         groups = entries.integer("groups")
