@@ -103,6 +103,10 @@ class Candidates:
         probes = block.starts[some] + rng.integers(block.lengths[some]) * LANES
         drive = np.sort(sample_drive(block.tape, *self._taps(layer), probes))
         edge = drive[np.arange(len(drive)), (neurons.quantile[layer] * _PROBES).astype(int)]
+        if self.code.events or not silent_at_rest:
+            # A drive with few values may never exceed its quantile. It then fires at its highest.
+            below = np.where(drive < drive[:, -1:], drive, drive[:, :1]).max(axis=1)
+            edge = np.where(edge == drive[:, -1], (edge + below) / 2, edge)
         # To a linear head, firing below an edge is as good as firing above it.
         sign = np.where((edge < 0) & silent_at_rest, -1, 1)
         neurons.gains[layer] *= sign[:, None]

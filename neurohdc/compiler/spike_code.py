@@ -157,6 +157,14 @@ class SpikeCode(InputCode):
         names = [*channels] * (1 if self.events else 2) + ["time"] * len(self._gates)
         return [names[signal] for signal in self.lines[0]]
 
+    def tails(self, rates: np.ndarray) -> np.ndarray:
+        """From each line's rate, shaped (cases, lines), to how often its signal is that far out."""
+        signals, values = self.lines
+        firsts = np.flatnonzero(np.diff(2 * signals + (values > 0))) + 1
+        sides = zip(np.split(rates, firsts, axis=1), values[np.append(0, firsts)], strict=True)
+        outwards = ((side, slice(None, None, 1 if value < 0 else -1)) for side, value in sides)
+        return np.hstack([side[:, order].cumsum(axis=1)[:, order] for side, order in outwards])
+
     @cached_property
     def _gates(self) -> np.ndarray:
         """The steps at which each opens and closes. One that is open at the end stays open."""

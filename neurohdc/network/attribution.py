@@ -13,6 +13,7 @@ import numpy as np
 
 from ..backends import get_backend
 from ..compiler.neurons import HYPERVECTOR
+from ..compiler.spike_code import SpikeCode
 from ..errors import InputError
 from ..graph import Edge, Graph, Layer, LifLayer
 from ..series.windows import Windows
@@ -74,6 +75,8 @@ def trace(
     senders = [graph.inputs[0], *encoder]
     means = [usual.sources, *np.split(usual.neurons, np.cumsum([x.size for x in encoder])[:-1])]
     shifts = {x.name: rates[x.name] - mean for x, mean in zip(senders, means, strict=True)}
+    if isinstance(network.code, SpikeCode):  # single lines fire too seldom to show a change
+        shifts[senders[0].name] = network.code.tails(shifts[senders[0].name])
 
     pulls = _pulls(graph, rates, outputs, len(network.readout.offset))
     credit = {layer.name: pulls[layer.name] * shifts[layer.name] for layer in encoder}

@@ -209,11 +209,11 @@ def test_long_cases_are_fitted_without_holding_all_their_spikes():
     small().fit(X[..., :50], labels)  # compiling the kernels takes memory too
     tracemalloc.start()
     try:
-        classifier = SpikingHDCClassifier(256, candidates=2048).fit(X, labels)
+        classifier = SpikingHDCClassifier(64, candidates=512).fit(X, labels)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 16 * 20_000 * 2048 * 0.6  # a byte for each neuron and sample
+    assert peak < 16 * 20_000 * 512 * 0.6  # a byte for each neuron and sample
     assert classifier.score(unseen, labels) == 1
 
 

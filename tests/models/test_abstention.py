@@ -118,8 +118,8 @@ def test_the_limits_survive_the_file_and_are_few(model, model_path, trips):
 
 
 def test_limits_that_do_not_fit_the_model_are_damage(model_path, tmp_path):
-    state = load_state(model_path, "model", 1, dict)
+    state = load_state(model_path, "model", 2, dict)
     state["domain"]["means"] = np.zeros((2, 1))
-    save_state(tmp_path / "bad.npz", "model", 1, state)
+    save_state(tmp_path / "bad.npz", "model", 2, state)
     with pytest.raises(ValueError, match="is damaged"):
         StyleModel.load(tmp_path / "bad.npz")

@@ -31,16 +31,14 @@ def test_the_channel_that_makes_a_class_gets_the_credit(is_case):
         assert abs(shares["c"]) < 0.1
 
 
-def test_a_hidden_layer_that_only_relays_changes_nothing(model, trips):
+@pytest.mark.parametrize(("bias", "passed"), [(200, 1), (-200, 0)])
+def test_a_hidden_layer_passes_the_evidence_on_unless_it_is_silent(model, trips, bias, passed):
     network, encoder = model.network, SpikingEncoder.of(model.network)
-    head = network.graph().layers[-1]
-    relay = LifLayer("relay", encoder.connections(100 * np.eye(encoder.size, dtype=np.int8)), 100)
+    head, same = network.graph().layers[-1], 100 * np.eye(encoder.size, dtype=np.int8)
+    relay = LifLayer("relay", encoder.connections(same), 100, bias)
     weights = Synapses.from_dense(np.vstack([each.to_dense() for each in head.connections]))
     deeper = encoder.network([relay, replace(head, synapses=weights)], network.readout)
     prediction = model.predict(trips[:2])
-    expected, found = (
-        model.evidence(prediction),
-        replace(model, classifier=deeper).evidence(prediction),
-    )
-    # Only the few neurons that are silent for a whole window are left out.
-    assert np.abs(np.subtract(list(found.values()), list(expected.values()))).mean() < 0.02
+    expected = np.array(list(model.evidence(prediction).values()))
+    found = replace(model, classifier=deeper).evidence(prediction)
+    np.testing.assert_allclose(list(found.values()), passed * expected, atol=1e-4)
