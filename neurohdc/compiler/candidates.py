@@ -14,7 +14,7 @@ from .spike_code import SPIKE, SpikeCode
 
 _PROBES = 512
 _LEAD_IN_MEMORIES, _SHORTEST_LANE, _LONGEST_LANE, _LANES_IN_ALL = 3, 1500, 4096, 100
-_GAIN_FOR_A_DECAY, _LEAST_DEVIATION = 3, 0.01
+_GAIN_FOR_A_DECAY, _LEAST_DEVIATION = 1.5, 0.01
 
 
 class _Block(NamedTuple):
@@ -34,8 +34,7 @@ class _Block(NamedTuple):
 class Candidates:
     """``neurons`` that hear ``code``. `tune` them once, and then ask for their `rates`.
 
-    In a ``chain``, which NetX needs, a head reads the second layer alone, and biases have half the
-    range.
+    In a ``chain``, a head reads the second layer alone.
     """
 
     code: SpikeCode
@@ -55,7 +54,7 @@ class Candidates:
             gains = neurons.gains[second] / deviations[self._feeders[second]]
             # The current must stay within the range of the bias.
             largest = np.minimum(
-                neurons.decays[second, :1] * _GAIN_FOR_A_DECAY >> self.chain, SPIKE
+                neurons.decays[second, :1] * _GAIN_FOR_A_DECAY, SPIKE
             )
             neurons.gains[second] = np.rint(gains * largest / np.abs(gains).max(1, keepdims=True))
             self._set_biases(block, second, silent_at_rest, rng)
@@ -110,7 +109,8 @@ class Candidates:
         # To a linear head, firing below an edge is as good as firing above it.
         sign = np.where((edge < 0) & silent_at_rest, -1, 1)
         neurons.gains[layer] *= sign[:, None]
-        most = MAX_BIAS >> self.chain
+        # NetX has half the range. It can carry two layers, but not the delays of a single one.
+        most = MAX_BIAS // len(self._layers)
         neurons.bias[layer] = np.rint(-sign * edge / 2**GAIN_BITS).clip(-most, most)
 
     def _count(self, block: _Block, layer: slice) -> np.ndarray:

@@ -37,7 +37,7 @@ _PENALTY_FOR_ONE_RUN, _LEAST_PENALTY = 30, 0.03
 _STUDENT_PENALTY = {WINDOWS: 1 / 2, CASES: 1 / 3, STEPS: 1 / 3}
 """Of the teacher's. With next to none, the few neurons would chase its every wiggle."""
 _CORE, _MOST_OPERATIONS = 1024, 4700
-_WINDOW_BUDGET_FOR_A_CLASS = Budget(100, 61)
+_WINDOW_BUDGET_FOR_A_CLASS = Budget(100, 63)
 _OPERATIONS_FOR_A_CLASS, _OPERATIONS_FOR_A_CASE = 375, 300_000
 _FORMAT_1_SETTINGS = ("turns", "bands", "pieces")
 
