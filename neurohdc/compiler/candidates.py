@@ -53,9 +53,7 @@ class Candidates:
             deviations = (self._count(block, first) / block.lengths).std(axis=1) + _LEAST_DEVIATION
             gains = neurons.gains[second] / deviations[self._feeders[second]]
             # The current must stay within the range of the bias.
-            largest = np.minimum(
-                neurons.decays[second, :1] * _GAIN_FOR_A_DECAY, SPIKE
-            )
+            largest = np.minimum(neurons.decays[second, :1] * _GAIN_FOR_A_DECAY, SPIKE)
             neurons.gains[second] = np.rint(gains * largest / np.abs(gains).max(1, keepdims=True))
             self._set_biases(block, second, silent_at_rest, rng)
 

@@ -21,8 +21,7 @@ _RASTER_VALUES_AT_ONCE = 2**25
 class Readout:
     """What the host does with the last layer: sum each output's equal share of the neurons.
 
-    It sums the voltages of a `SumLayer`, and the spikes of any other. An output is ``gain`` times
-    that sum for each step, plus its ``offset``.
+    An output is ``gain`` times that sum of voltages or spikes for each step, plus its ``offset``.
 
     ``early`` is shaped (2, checks): the steps after which a decision may be taken ahead of time,
     and the factor by which the outputs so far become calibrated logits.

@@ -1,6 +1,6 @@
 """A compiled design, with or without a head. Running it needs no scikit-learn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..errors import GraphError
 from ..graph import TARGETS, Graph, Input, Layer, Spikes, SumLayer, Synapses
 from ..graph.limits import ACCUMULATOR_BITS, INPUT_SHIFT, MAX_THRESHOLD, MAX_WEIGHT
 from ..network.network import SpikingNetwork
+from ..network.sums import output_sums
 from ..state import check_shape, from_state
 from ..storage import State
 from .codebook import Codebook
@@ -20,7 +21,6 @@ from .phases import phasors
 _SOURCES_OF_A_SUM = 1024
 """With a few dozen classes, about what one core's synapses and axons hold."""
 _MOST_INPUT = 2 ** (ACCUMULATOR_BITS - INPUT_SHIFT) - 1
-_VOLTAGES_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +80,8 @@ class DesignNetwork(SpikingNetwork):
         """`run`, from the input spikes. Each episode is a case."""
         backend = get_backend(backend)
         graph, bounds = self.graph(target or backend.targets[0]), spikes.episodes
-        if not isinstance(graph.layers[-1], SumLayer):
-            spans = np.column_stack([bounds[:-1], bounds[1:]])
-            run = backend.count(graph, spikes, spans, progress=progress)
-            return self.readout(run.outputs[0], np.diff(bounds)), run
-        run = _summed(graph, spikes, backend, progress)
+        spans = np.column_stack([bounds[:-1], bounds[1:]])
+        run = output_sums(backend, graph, spikes, spans, progress)
         by_class = run.outputs[0].reshape(len(bounds) - 1, -1, len(self.readout.offset))
         return self.readout(by_class.sum(axis=1), np.diff(bounds)), run
 
@@ -130,23 +127,3 @@ def _head(book: Codebook, weights: np.ndarray, lag: int) -> tuple[SumLayer, floa
         shape=(len(firsts), classes),
     )
     return layer, unit / 2**INPUT_SHIFT
-
-
-def _summed(graph: Graph, spikes: Spikes, backend: Backend, progress: Progress) -> Run:
-    """For each episode, the head's voltages before each of its resets and at the end, added up."""
-    head: Any = graph.layers[-1]
-    bounds = spikes.episodes
-    batches = np.unique(bounds[:-1] // (_VOLTAGES_AT_ONCE // head.size + 1), return_index=True)[1]
-    totals, seconds, steps = [], 0.0, 0
-    for start, stop in zip(bounds[batches], [*bounds[batches[1:]], spikes.steps], strict=True):
-        part = spikes.cut(start, stop)
-
-        def report(done: int, total: int, start: int = start, rows: int = part.steps) -> None:
-            progress(start + done * rows // max(total, 1), spikes.steps)
-
-        run = backend.run(graph, part, [-1], report)
-        for voltages in np.split(run.outputs[0], part.episodes[1:-1]):
-            before_resets = voltages[head.reset_interval - 1 : -1 : head.reset_interval]
-            totals.append(before_resets.sum(axis=0, dtype=np.int64) + voltages[-1])
-        seconds, steps = seconds + run.seconds, steps + run.steps
-    return replace(run, outputs=[np.array(totals)], steps=steps, seconds=seconds)

@@ -1,7 +1,7 @@
 """A compiled spiking model. Running it needs neither scikit-learn nor what trained it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ from ..backends import Backend, Progress, Run, get_backend, no_progress
 from ..compiler.code import InputCode, code_from_state
 from ..compiler.head import Readout
 from ..errors import GraphError
-from ..graph import TARGETS, Graph, Layer, Spikes, SumLayer
+from ..graph import TARGETS, Graph, Layer, Spikes
 from ..graph.terms import attach_terms
 from ..series.windows import Cases, as_windows
 from ..state import NOT_STORED, UNLESS_DEFAULT, Storable, build, check_shape, to_state
 from ..storage import State
+from .sums import output_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,22 +134,6 @@ class SpikingNetwork(Storable):
             raise GraphError("a network has one graph for each target")
         code = code_from_state(state["code"]["type"], state["code"]["state"])
         return build(cls, state, code=code, graphs=graphs)
-
-
-def output_sums(
-    backend: Backend,
-    graph: Graph,
-    spikes: Spikes,
-    spans: np.ndarray,
-    progress: Progress = no_progress,
-) -> Run:
-    """A run whose one output is what a `Readout` takes: the last layer's sums over ``spans``."""
-    if not isinstance(graph.layers[-1], SumLayer):
-        return backend.count(graph, spikes, spans, progress=progress)
-    run = backend.run(graph, spikes, [-1], progress)
-    before = np.zeros((spikes.steps + 1, graph.layers[-1].size), np.int64)
-    np.cumsum(run.outputs[0], axis=0, out=before[1:])
-    return replace(run, outputs=[before[spans[:, 1]] - before[spans[:, 0]]])
 
 
 def softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:

@@ -27,25 +27,31 @@ def weaving():
     return [Trip("weaving", 10, time, channels)]
 
 
-@pytest.fixture(scope="module")
-def expected():
-    return json.loads((FOLDER / "expected.json").read_text())
+@pytest.fixture(params=["version-1", "version-2"])
+def folder(request):
+    return FOLDER.with_name(request.param)
+
+
+def answers(folder):
+    return json.loads((folder / "expected.json").read_text())
 
 
 @pytest.mark.parametrize("target", ["loihi1", "loihi2"])
-def test_a_style_model(expected, target):
-    found = StyleModel.load(FOLDER / "style.npz").predict(weaving(), target=target)
+def test_a_style_model(folder, target):
+    expected = answers(folder)
+    found = StyleModel.load(folder / "style.npz").predict(weaving(), target=target)
     np.testing.assert_allclose(found.probabilities, expected[target], atol=1e-3)
 
 
-def test_an_estimator_predicts_and_goes_on_learning(expected):
-    estimator = SpikingHDCClassifier.load(FOLDER / "estimator.npz")
+def test_an_estimator_predicts_and_goes_on_learning(folder):
+    estimator, expected = SpikingHDCClassifier.load(folder / "estimator.npz"), answers(folder)
     np.testing.assert_allclose(estimator.predict_proba(CASES), expected["estimator"], atol=1e-3)
     labels = ["calm", "rough"] * 2
     assert estimator.partial_fit(CASES, labels).score(CASES, labels) == 1
 
 
-def test_a_dna_model_and_a_profile_made_with_it(expected):
+def test_a_dna_model_and_a_profile_made_with_it():
+    expected = answers(FOLDER)
     profile = Profile(FOLDER, "ann", DnaModel.load(FOLDER / "dna.npz"))
     assert profile.trip_names() == expected["trips"]
     (verdict,) = profile.classify(weaving())

@@ -99,11 +99,11 @@ def _write_files(evaluation: Evaluation, out: Path) -> list[Path]:
     model, prediction = evaluation.folds[0].model, evaluation.folds[0].prediction
     graph = model.network.graph()
     spikes = model.network.encode(prediction.cut.windows)[0].cut(0, _DRAWN_STEPS)
-    names = ["input", *(layer.name for layer in graph.layers)]
-    rasters = [spikes.to_raster(), *get_backend().run(graph, spikes).outputs]
+    spiking = [layer.name for layer in graph.layers if layer.output == "spikes"]
+    rasters = [spikes.to_raster(), *get_backend().run(graph, spikes, spiking).outputs]
     figures = {
         "raster.png": raster_figure(
-            dict(zip(names, rasters, strict=True)),
+            dict(zip(["input", *spiking], rasters, strict=True)),
             model.framing.rate,
             "Spikes during one minute of synthetic driving",
         ),
