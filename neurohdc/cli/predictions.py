@@ -10,9 +10,13 @@ from typing import Any
 
 import click
 
+from ..data.facts import DriveFacts
+from ..data.terms import DRIVING, GENERAL
 from ..models.predict import Failure, TripResult
+from ..models.totals import FleetTotals
+from ..report import fact_tables
 from ..report.formats import clock, percent
-from ..report.trip_tables import remarks, stretches
+from ..report.trip_tables import brief, remarks, stretches
 from .output import print_table
 
 _JSON_IN_MEMORY = 2**23
@@ -25,7 +29,8 @@ _ABSTAINED = "."
 class JsonPrinter:
     """Prints the object whole or not at all. Until then, the trips of a fleet wait on disk."""
 
-    def __init__(self, backend: str) -> None:
+    def __init__(self, backend: str, totals: FleetTotals) -> None:
+        self._totals = totals
         self._backend, self._licence, self._synthetic = backend, "", False
         self._trips = self._reused = self._steps = 0
         self._seconds = 0.0
@@ -50,6 +55,7 @@ class JsonPrinter:
             "synthetic": self._synthetic,
             "licence": self._licence or None,
             "reused": self._reused,
+            **self._totals.to_json(),
             "failed": [vars(failure) for failure in failures],
             "files": files,
             **facts,
@@ -64,8 +70,9 @@ class JsonPrinter:
 class TextPrinter:
     """A row for each trip, and for a single trip its stretches too."""
 
-    def __init__(self) -> None:
-        self._rows: list[list[str]] = []
+    def __init__(self, totals: FleetTotals) -> None:
+        self._totals = totals
+        self._rows: list[tuple[list[str], list[str]]] = []
         self._last: TripResult | None = None
         self._labels: Counter[str] = Counter()
         self._remarks: dict[str, None] = {}
@@ -73,8 +80,8 @@ class TextPrinter:
 
     def add(self, result: TripResult) -> None:
         if len(self._rows) < _MOST_ROWS:
-            cells = clock(result.seconds), result.label, percent(result.confidence)
-            self._rows.append([result.trip, *cells, result.reason or _strip(result)])
+            verdict = [result.label, percent(result.confidence), brief(result) or _strip(result)]
+            self._rows.append(([result.trip, *fact_tables.trip_cells(result)], verdict))
         self._last = result
         self._labels[result.label] += 1
         self._remarks |= dict.fromkeys(remarks(result))
@@ -89,29 +96,54 @@ class TextPrinter:
             self._print_fleet(trips, self._last)
         click.echo()
         if self._reused:
-            click.echo(f"Reused the results of {self._reused:,} of {trips:,} trips.")
+            click.echo(
+                f"Reused the results of {self._reused:,} of {self._last.terms.trips(trips)}."
+            )
         if failures:
             click.echo(f"Not used: {len(failures):,}; each is named on standard error.")
         for line in [*self._remarks, *(f"Wrote {name}" for name in files)]:
             click.echo(line)
 
     def _print_fleet(self, trips: int, example: TripResult) -> None:
-        print_table(["trip", "length", "style", "confidence", "over time, or why not"], self._rows)
+        terms = DRIVING if self._totals.drivers else GENERAL
+        header = [terms.trip, *fact_tables.TRIP_HEADER][: None if self._totals.drivers else 2]
+        rows = ([*facts[: len(header)], *verdict] for facts, verdict in self._rows)
+        print_table([*header, terms.style, "confidence", "over time, or why not"], rows)
         key = [f"{letter} {name}" for name, letter in _letters(example).items()]
         click.echo(f"\nOver time: {', '.join(key)}, {_ABSTAINED} unknown.")
         if trips > len(self._rows):
             click.echo(f"The first {len(self._rows)} are shown; --out or --json gives all.")
         counts = ", ".join(f"{count:,} {label}" for label, count in self._labels.most_common())
-        click.echo(f"{trips:,} trips: {counts}.")
+        click.echo(f"{terms.trips(trips)}: {counts}.")
+        if self._totals.drivers:
+            click.echo()
+            print_table(*fact_tables.driver_table(self._totals, _MOST_ROWS))
+            click.echo("\n".join(["", *fact_tables.fleet_remarks(self._totals)]))
+
+
+def _print_facts(result: TripResult, facts: DriveFacts) -> None:
+    click.echo(f"{result.trip} ({clock(result.seconds)})")
+    figures = fact_tables.headline(facts)
+    click.echo(", ".join(f"{name} {value}" for name, value in figures.items()).capitalize())
+    click.echo("\n".join(fact_tables.sentences(result)))
+    if facts.events:
+        click.echo()
+        print_table(*fact_tables.event_table(facts.events[:_MOST_STRETCHES]))
+    if len(facts.events) > _MOST_STRETCHES:
+        click.echo(f"The first {_MOST_STRETCHES} of {len(facts.events):,}; --events gives all.")
+    click.echo()
 
 
 def _print_trip(result: TripResult) -> None:
     why = result.reason or f"confidence {percent(result.confidence)}"
-    click.echo(f"{result.trip} ({clock(result.seconds)}): {result.label} ({why})")
+    if result.facts:
+        _print_facts(result, result.facts)
+    subject = "Style" if result.facts else f"{result.trip} ({clock(result.seconds)})"
+    click.echo(f"{subject}: {result.label} ({why})")
     if parts := stretches(result):
         click.echo()
         print_table(
-            ["from", "to", "style", "confidence, or why not"],
+            ["from", "to", result.terms.style, "confidence, or why not"],
             (
                 [clock(p.start), clock(p.end), p.label, p.reason or percent(p.confidence)]
                 for p in parts[:_MOST_STRETCHES]
@@ -120,7 +152,7 @@ def _print_trip(result: TripResult) -> None:
     if len(parts) > _MOST_STRETCHES:
         click.echo(f"The first {_MOST_STRETCHES} of {len(parts):,} stretches; --csv gives all.")
         key = ", ".join(f"{letter} {name}" for name, letter in _letters(result).items())
-        click.echo(f"Whole trip: {_strip(result, 60)} ({key})")
+        click.echo(f"Whole {result.terms.trip}: {_strip(result, 60)} ({key})")
 
 
 def _letters(result: TripResult) -> dict[str, str]:

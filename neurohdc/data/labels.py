@@ -62,7 +62,11 @@ def unify_labels(trips: Sequence[Trip]) -> list[Trip]:
                 np.searchsorted(names, per_sample)
             ]
         label, driver = labels.get(trip.label or ""), drivers.get(trip.driver or "")
-        unified.append(replace(trip, label=label or None, driver=driver, sample_labels=per_sample))
+        trip = replace(trip, label=label or None, driver=driver, sample_labels=per_sample)
+        if trip.intervals:
+            spelled = (e._replace(label=labels.get(e.label, e.label)) for e in trip.intervals)
+            trip = replace(trip, intervals=tuple(spelled))
+        unified.append(trip)
     return unified
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..errors import InputError
 from .trip import CHANNEL_UNITS
@@ -41,6 +42,8 @@ class ReadOptions:
         unit reverses the sign.
     blank_label
         The class of the rows whose label is blank. By default they have none.
+    intervals
+        A table of labelled intervals, in the place of any ``labels.csv`` beside the recordings.
     """
 
     label: str | None = None
@@ -51,6 +54,7 @@ class ReadOptions:
     rate: float | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     blank_label: str | None = None
+    intervals: str | Path | None = None
 
     def __post_init__(self) -> None:
         if self.rate is not None and not MIN_RATE <= self.rate <= MAX_RATE:
@@ -63,6 +67,8 @@ class ReadOptions:
             raise InputError("the list of channels has an empty name")
         if self.blank_label is not None and not self.blank_label.strip():
             raise InputError("the class of blank labels needs a name")
+        if self.intervals is not None:
+            object.__setattr__(self, "intervals", str(self.intervals))
         columns = {name.strip().lower(): header for name, header in self.columns.items()}
         object.__setattr__(self, "columns", columns)
         for name in columns.keys() - QUANTITY_UNITS.keys():

@@ -17,7 +17,8 @@ from .meaning.leaks import without_label_copies
 from .notes import Note
 from .options import ReadOptions
 from .readers.files import AnyPath, open_zip, reading
-from .readers.search import Found, search
+from .readers.label_files import owner
+from .readers.search import INTERVALS, Found, search
 from .summary import Skipped
 from .trip import Trip
 
@@ -60,15 +61,16 @@ def read_trips(
     keep_repeats
         Keep a recording that holds just what an earlier one holds, such as a copy in a zip.
     options
-        Those of `ReadOptions`: ``label``, ``driver``, ``trip``, ``time``, ``channels``, ``rate``
-        and ``columns``.
+        Those of `ReadOptions`: ``label``, ``driver``, ``trip``, ``time``, ``channels``, ``rate``,
+        ``columns`` and ``intervals``.
     """
     settings = ReadOptions(**options)
     items = [data] if isinstance(data, str | Path) or _is_frame(data) else list(data)
     results = _without(_search_all([item for item in items if not _is_frame(item)]), apart_from)
+    labeller = _Labeller(settings, strict=True)
     trips: list[Trip] = []
     skipped, originals = [], _Originals(keeps=True)
-    for each in _read_all(results, settings, False, progress):
+    for each in _read_all(results, settings, labeller, False, progress):
         if isinstance(each, Skipped):
             skipped.append(each)
         elif not keep_repeats and (original := originals.of(each)):
@@ -79,7 +81,7 @@ def read_trips(
         from .readers.table import read_table_trips
         from .tables.table import frame_table
 
-        trips += read_table_trips(frame_table(frame), settings)
+        trips += labeller(read_table_trips(frame_table(frame), settings), Path("DataFrame"), None)
     if not trips and (failure := next((each for each in skipped if each.failed), None)):
         raise InputError(f"{failure.path}: {failure.reason}")
     read = Trips(_distinctly_named(without_label_copies(unify_labels(trips), settings.channels)))
@@ -95,7 +97,7 @@ def survey(
     A repeated recording is kept, with a note.
     """
     settings, names, originals = ReadOptions(**options), Counter[str](), _Originals(keeps=False)
-    for each in _read_all(_search_all(paths), settings, True, progress):
+    for each in _read_all(_search_all(paths), settings, _Labeller(settings, False), True, progress):
         if isinstance(each, Skipped):
             yield each
             continue
@@ -109,6 +111,41 @@ def survey(
 class _Read(NamedTuple):
     path: str
     trips: list[Trip]
+
+
+class _Labeller:
+    """Gives trips the intervals of their file of labels, which it reads once.
+
+    Unless ``strict``, a fault in that file is only a note, since nothing will be trained.
+    """
+
+    def __init__(self, options: ReadOptions, strict: bool) -> None:
+        self._options, self._strict = options, strict
+        self._files: dict[str, Any] = {}
+
+    def __call__(self, trips: list[Trip], entry: AnyPath, beside: AnyPath | None) -> list[Trip]:
+        if self._options.intervals:
+            file: AnyPath = Path(self._options.intervals)
+        elif beside is None or self._options.label:
+            return trips
+        else:
+            file = beside
+        from .readers.intervals import IntervalFile
+
+        try:
+            if str(file) not in self._files:
+                self._files[str(file)] = IntervalFile(file)
+            trips = self._files[str(file)].label(trips, entry)
+        except InputError as error:
+            if self._strict:
+                raise
+            note = Note(f"the labels are not used: {error}", "left out", ["label"])
+            trips = [replace(trip, notes=(*trip.notes, note)) for trip in trips]
+        if file is beside and not owner(file) and not entry.is_dir():
+            # With a folder for each recording, the files tend to have one name.
+            folder = entry.resolve().parent.name
+            trips = [replace(trip, name=f"{folder}/{trip.name}") for trip in trips]
+        return trips
 
 
 class _Originals:
@@ -184,13 +221,17 @@ def _search_all(paths: Paths) -> list[Found | Skipped]:
             for each in _search_some(path):
                 key = each.entry.resolve() if isinstance(each, Found) else each.path
                 everything.setdefault(key, each)
-    return list(everything.values())
+    found = [each for each in everything.values() if isinstance(each, Found)]
+    if not found and everything:
+        raise InputError(f"{next(iter(everything))}: cannot be read: it is {INTERVALS}")
+    used = {str(each.labels) for each in found}
+    return [each for key, each in everything.items() if key not in used]
 
 
 def _search_some(root: AnyPath) -> list[Found | Skipped]:
     results = list(search(root))
     skipped = [each for each in results if isinstance(each, Skipped)]
-    if len(skipped) < len(results):
+    if len(skipped) < len(results) or skipped == [Skipped(str(root), INTERVALS)]:
         return results
     if not root.is_dir():
         raise InputError(f"{root}: cannot be read: it is {skipped[0].reason}")
@@ -201,6 +242,7 @@ def _search_some(root: AnyPath) -> list[Found | Skipped]:
 def _read_all(
     results: Sequence[Found | Skipped],
     options: ReadOptions,
+    labeller: _Labeller,
     go_on: bool,
     progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[_Read | Skipped]:
@@ -211,13 +253,16 @@ def _read_all(
         if isinstance(each, Skipped):
             yield each
             continue
+        if options.intervals and each.entry.resolve() == Path(options.intervals).resolve():
+            continue
         try:
             if each.reader.read is None:
                 assert isinstance(each.entry, Path)
                 with open_zip(each.entry) as root:
-                    yield from _read_all(_search_some(root), options, go_on)
+                    yield from _read_all(_search_some(root), options, labeller, go_on)
             else:
-                yield _Read(str(each.entry), each.reader.read(each.entry, options))
+                trips = each.reader.read(each.entry, options)
+                yield _Read(str(each.entry), labeller(trips, each.entry, each.labels))
         except InputError as error:
             if each.certain and not go_on:
                 raise

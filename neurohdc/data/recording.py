@@ -106,7 +106,7 @@ def to_trip(recording: Recording, rate: float | None = None) -> Trip:
         )
         notes.append(Note(text, "guessed", ["time"]))
         step = slower
-    trip = Trip(recording.name, rate, clock, {}, recorded_rate=1 / step)
+    trip = Trip(recording.name, rate, clock, {}, recorded_rate=1 / step, origin=float(origin))
 
     if len(trip.stretches) > 2:
         missing = trip.seconds - len(clock) / rate

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .notes import Note
+from .terms import terms_for
 
 _EXAMPLES = 3
 _MOST_CHANNELS = 24
@@ -82,7 +83,7 @@ class ReadSummary:
                 name if count == self.trips else f"{name} (in {count:,})"
                 for name, count in self.channels.items()
             ]
-            trips = f"{self.trips:,} trip{'s' * (self.trips > 1)}"
+            trips = terms_for(self.channels).trips(self.trips)
             lines.append(f"Read {trips} with {some(names, _MOST_CHANNELS)}")
         for groups in self._sorted_groups():
             lines += _at_most([self._line(group) for group in groups])

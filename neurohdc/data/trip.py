@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,14 @@ CHANNEL_UNITS = {
     "speed_limit": "m/s",
 }
 """The channels whose meaning is fixed. A trip may hold others too."""
+
+
+class Interval(NamedTuple):
+    """A labelled event, from ``start`` to ``end`` seconds on its trip's clock."""
+
+    start: float
+    end: float
+    label: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +70,13 @@ class Trip:
         How each column of a table was understood, by its header.
     units
         The units of the channels that are kept as a table had them ("" where it names none).
+    axes
+        For an axis of a sensor that is kept as a table had it, such as "accel_x": its channel,
+        and what turns that into SI units.
+    intervals
+        The events that ``sample_labels`` came from, if a file listed them.
+    origin
+        What the recording's own clock read when ``time`` was 0.
     """
 
     name: str
@@ -79,6 +95,9 @@ class Trip:
     handled: np.ndarray | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    axes: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    intervals: tuple[Interval, ...] = ()
+    origin: float = 0.0
 
     def __post_init__(self) -> None:
         if len(self.time) == 0:
@@ -89,6 +108,13 @@ class Trip:
 
     def unit(self, channel: str) -> str:
         return self.units.get(channel, CHANNEL_UNITS.get(channel, ""))
+
+    def vector(self, sensor: str) -> np.ndarray | None:
+        """The unaligned "accel", "linear" or "gyro" in SI units, shaped (samples, 3), if kept."""
+        axes = [self.axes.get(name, (name, 1.0)) for name in (f"{sensor}_{a}" for a in "xyz")]
+        if not all(name in self.channels for name, _ in axes):
+            return None
+        return np.column_stack([self.channels[name] * size for name, size in axes])
 
     def only(self, channels: Sequence[str]) -> "Trip":
         """The trip with just these channels, whatever the letter case that they are named in."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.metrics import confusion_matrix, f1_score, precision_recall_fscore_
 
 from ..backends import Backend, Progress, get_backend, no_progress
 from ..data.framing import Framing, TripWindows
+from ..data.terms import Terms, terms_for
 from ..data.trip import Trip
 from ..errors import InputError
 from ..models.recipe import Recipe, labelled_windows
@@ -17,6 +18,7 @@ from ..models.style import Prediction, StyleModel
 from ..network.network import SpikingNetwork
 from ..storage import State
 from .folds import Fold, MapFolds, run_folds
+from .intervals import ScoredEvent, score_events
 from .operations import LayerActivity, count_activity, host_operations
 from .repeats import Repeats
 from .splits import class_notes, count_once, held_out_fold, make_folds, strictest_split
@@ -60,7 +62,10 @@ class FoldResult:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Scores pooled over the test windows of all folds. ``notes`` say how the split was made."""
+    """Scores pooled over the test windows of all folds. ``notes`` say how the split was made.
+
+    Where the labels are intervals, `f1` and `summary` count `events` rather than windows.
+    """
 
     split: str
     folds: list[FoldResult]
@@ -74,10 +79,26 @@ class Evaluation:
     def predicted(self) -> np.ndarray:
         return np.concatenate([fold.prediction.labels for fold in self.folds])
 
+    @cached_property
+    def events(self) -> list[ScoredEvent]:
+        """Each tested interval with its prediction. Empty unless the labels are intervals."""
+        return score_events([fold.prediction for fold in self.folds], self.split != "random")
+
+    @property
+    def _scored(self) -> tuple[np.ndarray, np.ndarray]:
+        if not self.events:
+            return self.truth, self.predicted
+        truth, predicted = np.array([(event.label, event.predicted) for event in self.events]).T
+        return truth, predicted
+
+    @property
+    def terms(self) -> Terms:
+        return terms_for(self.folds[0].model.framing.channels)
+
     @property
     def f1(self) -> float:
-        """Weighted by the number of windows in each class."""
-        return weighted_f1(self.truth, self.predicted)
+        """Weighted by the number of windows, or events, in each class."""
+        return weighted_f1(*self._scored)
 
     @property
     def judged(self) -> np.ndarray:
@@ -123,14 +144,18 @@ class Evaluation:
 
     def summary(self) -> State:
         """The scores, and what they were measured on, as plain data."""
-        truth, predicted, right = self.truth, self.predicted, self.trips_right
+        (truth, predicted), right = self._scored, self.trips_right
+        scored = "events" if self.events else "windows"
         classes, first, kept = np.union1d(truth, predicted), self.folds[0], self.judged
         columns = precision_recall_fscore_support(truth, predicted, labels=classes, zero_division=0)
         commonest = str(classes[columns[-1].argmax()])
-        keys = ("class", "precision", "recall", "f1", "windows")
+        keys = ("class", "precision", "recall", "f1", scored)
         rows = zip(*(column.tolist() for column in (classes, *columns)), strict=True)
         return {
             **_scores(truth, predicted),
+            "scored": scored,
+            "events": [event._asdict() for event in self.events] or None,
+            "window_f1": weighted_f1(self.truth, self.predicted),
             "per_class": [dict(zip(keys, row, strict=True)) for row in rows],
             "baseline": {"class": commonest, **_scores(truth, np.full(len(truth), commonest))},
             "trip_accuracy": float(np.mean(right)) if right else None,
@@ -138,10 +163,12 @@ class Evaluation:
             "synops_per_second": self.synops_per_second,
             "host_operations_per_second": self.host_operations_per_second,
             "coverage": self.coverage,
-            "covered_f1": weighted_f1(truth[kept], predicted[kept]) if kept.any() else None,
+            "covered_f1": weighted_f1(self.truth[kept], self.predicted[kept])
+            if kept.any()
+            else None,
             "trips_right": sum(right) if right else None,
             "trips": len(right) or None,
-            "windows": len(truth),
+            "windows": len(kept),
             "window": first.model.framing.window,
             "channels": first.model.framing.channels,
             "split": self.split,
@@ -216,11 +243,11 @@ def evaluate(
 
 
 def _why_not_stricter(cut: TripWindows, split: str) -> list[str]:
-    drivers = set(cut.drivers)
+    drivers, terms = set(cut.drivers), terms_for(cut.trips[0].channels)
     if split == "time" and len(set(cut.trip)) > 1:
-        unit = "trip"
+        unit = terms.trip
     elif split != "driver" and len(drivers) > 1 and "" not in drivers:
-        unit = "driver"
+        unit = terms.driver
     else:
         return []
     return [

@@ -7,9 +7,11 @@ import numpy as np
 from ..data.framing import TripWindows
 from ..data.labels import unify_labels
 from ..data.summary import some
+from ..data.terms import Terms, terms_for
 from ..data.trip import Trip
 from ..errors import InputError
 from .folds import Fold
+from .intervals import interval_numbers
 from .repeats import Repeats
 
 SPLITS = ("driver", "trip", "time", "random")
@@ -43,11 +45,12 @@ def count_once(
             f"{trips[0].name}: is also test data, and nothing else is left to train on; "
             "test on other recordings"
         )
+    word = terms_for(both[0].channels if both else ()).trip
     names = some([both[index].name for index in copies], _NAMED)
     return (
         [both[index] for index in kept if index < len(trips)],
         [both[index] for index in kept if index >= len(trips)],
-        [f"Left out, since other trips hold the same values: {names}."] * bool(copies),
+        [f"Left out, since other {word}s hold the same values: {names}."] * bool(copies),
         repeats.only(kept.tolist()),
     )
 
@@ -58,11 +61,15 @@ def held_out_fold(cut: TripWindows, training_trips: int, repeats: Repeats) -> Fo
 
 
 def strictest_split(cut: TripWindows, repeats: Repeats | None = None) -> str:
-    """The first split that the trips allow, and in which the tested classes can be learned."""
+    """The first split that the trips allow, and in which the tested classes can be learned.
+
+    Labelled intervals are split by time only if there is just one recording.
+    """
     repeats, drivers = repeats or Repeats.among(cut.trips), set(cut.drivers)
     allowed = ["driver"] * (len(drivers) > 1 and "" not in drivers)
     allowed += ["trip"] * (len(set(repeats.groups()[cut.trip])) > 1)
-    allowed += ["time"] * (not allowed or not all(trip.is_case for trip in cut.trips))
+    whole = all(trip.is_case or trip.intervals for trip in cut.trips)
+    allowed += ["time"] * (not allowed or not whole)
     for split in allowed:
         if unlearned_share(cut, make_folds(cut, split, repeats=repeats)) <= _MOST_UNLEARNED:
             return split
@@ -116,7 +123,11 @@ def class_notes(cut: TripWindows, folds: list[Fold]) -> list[str]:
 
 def _nearest(cut: TripWindows, ways: Iterator[_Tests], repeats: Repeats | None) -> list[Fold]:
     classes, tried = len(set(cut.labels.tolist())), []
+    numbers = interval_numbers(cut)
     for tests in ways:
+        if numbers is not None:  # the windows of an interval stay together
+            _, first, own = np.unique(numbers, return_index=True, return_inverse=True)
+            tests = {name: test[first][own] for name, test in tests.items()}
         folds = [_fold(cut, name, test, repeats) for name, test in tests.items() if test.any()]
         held = [[len(set(cut.labels[side].tolist())) for side in (f.train, f.test)] for f in folds]
         if np.min(held) == classes:
@@ -135,14 +146,18 @@ def _fold(cut: TripWindows, name: str, test: np.ndarray, repeats: Repeats | None
     return Fold(name, np.flatnonzero(train), np.flatnonzero(test))
 
 
+def _terms(cut: TripWindows) -> Terms:
+    return terms_for(cut.trips[0].channels)
+
+
 def _driver_tests(cut: TripWindows, rng: np.random.Generator) -> Iterator[_Tests]:
-    drivers = cut.drivers
+    drivers, (trip, driver, _) = cut.drivers, _terms(cut)
     if not all(drivers):
         name = cut.trips[cut.trip[drivers == ""][0]].name
-        raise InputError(f"{name}: has no driver, so the trips cannot be split by driver")
+        raise InputError(f"{name}: has no {driver}, so the {trip}s cannot be split by {driver}")
     names = np.unique(drivers)
     if len(names) < 2:
-        raise InputError(f"a split by driver needs two or more drivers, but all is {names[0]}")
+        raise InputError(f"a split by {driver} needs two or more {driver}s, but all is {names[0]}")
     parts = np.array_split(names, min(len(names), _MOST_DRIVER_FOLDS))
     yield {", ".join(part): np.isin(drivers, part) for part in parts}
     if len(names) > _MOST_DRIVER_FOLDS:
@@ -151,11 +166,13 @@ def _driver_tests(cut: TripWindows, rng: np.random.Generator) -> Iterator[_Tests
 
 
 def _trip_tests(cut: TripWindows, repeats: Repeats, rng: np.random.Generator) -> Iterator[_Tests]:
-    groups = repeats.groups()[cut.trip]
+    groups, trip = repeats.groups()[cut.trip], _terms(cut).trip
     if len(set(groups.tolist())) < 2:
-        raise InputError("a split by trip needs two or more trips that do not repeat each other")
+        raise InputError(
+            f"a split by {trip} needs two or more {trip}s that do not repeat each other"
+        )
     for parts in _deals(groups, cut.labels, _FOLDS, rng):
-        yield {f"trips {number}": np.isin(groups, part) for number, part in enumerate(parts, 1)}
+        yield {f"{trip}s {number}": np.isin(groups, part) for number, part in enumerate(parts, 1)}
 
 
 def _deals(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..backends import Backend, Progress, get_backend, no_progress
+from ..data.facts import DriveFacts
 from ..data.notes import Note
 from ..data.options import ReadOptions
 from ..data.reading import Paths, read_trips, search_paths, survey
@@ -19,12 +20,12 @@ from ..data.trip import Trip
 from ..errors import InputError, NeurohdcError
 from ..parallel import Workers, batched, worker_count
 from ..storage import State, digest, files_under
-from .predict import Failure, TripPredictor, TripResult
+from .predict import Failure, Passengers, TripPredictor, TripResult
 from .pretrained import SENSORS, pretrained
 from .records import Records
 from .style import Decision, StyleModel
 
-_RECORD_LAYOUT = 2
+_RECORD_LAYOUT = 3
 _MOST_IN_A_TASK = 16
 _BYTES_IN_A_TASK = 2**25
 _TASKS_FOR_EACH_WORKER = 8
@@ -43,9 +44,10 @@ def predict(
     backend: str | Backend = "fast",
     target: str | None = None,
     abstain: bool = True,
+    passengers: Passengers | None = None,
     **options: Any,
 ) -> Results:
-    """The style of each trip in ``data``: paths, DataFrames or trips.
+    """The facts and the style of each trip in ``data``: paths, DataFrames or trips.
 
     Without a ``model`` or its path, each trip gets the packaged model that suits its channels,
     which is for non-commercial use only. ``options`` are those of `read_trips`. A trip that cannot
@@ -62,7 +64,8 @@ def predict(
     trips = items if are_trips else read_trips(items, **{"keep_repeats": True, **options})
     results = Results()
     results.skipped = getattr(data if are_trips else trips, "skipped", ())
-    for outcome in _predictor(model, backend, target, abstain)(trips, [""] * len(trips)):
+    predictor = _predictor(model, backend, target, abstain, passengers)
+    for outcome in predictor(trips, [""] * len(trips)):
         if isinstance(outcome, Failure):
             raise InputError(outcome.error)
         results.append(outcome)
@@ -80,6 +83,7 @@ def predict_fleet(
     detailed: int = 0,
     progress: Progress = no_progress,
     on_skip: Callable[[Skipped], object] = lambda skipped: None,
+    passengers: Passengers | None = None,
     **options: Any,
 ) -> Generator[TripResult | Failure, None, None]:
     """Yield the outcome of each trip under ``paths``, in order, holding only a few at a time.
@@ -95,8 +99,11 @@ def predict_fleet(
         How many trips, from the first, get what a report draws.
     on_skip
         Called for each file that is not a recording.
+    passengers
+        A `PassengerFilter`, which gives each result its ``role``.
     """
-    workers, predictor = workers or Workers(), _predictor(model, backend, target, abstain)
+    workers = workers or Workers()
+    predictor = _predictor(model, backend, target, abstain, passengers)
     settings = asdict(ReadOptions(**options))
     found, others = search_paths(paths)
     for other in others:
@@ -146,10 +153,14 @@ def require_a_result(outcomes: Iterator[TripResult | Failure]) -> Iterator[TripR
 
 
 def _predictor(
-    model: StyleModel | str | Path | None, backend: str | Backend, target: str | None, abstain: bool
+    model: StyleModel | str | Path | None,
+    backend: str | Backend,
+    target: str | None,
+    abstain: bool,
+    passengers: Passengers | None,
 ) -> TripPredictor:
     loaded = StyleModel.load(model) if isinstance(model, str | Path) else model
-    return TripPredictor(loaded, get_backend(backend), target, abstain)
+    return TripPredictor(loaded, get_backend(backend), target, abstain, passengers)
 
 
 def _shared_key(predictor: TripPredictor, settings: State) -> State:
@@ -160,6 +171,7 @@ def _shared_key(predictor: TripPredictor, settings: State) -> State:
         "layout": _RECORD_LAYOUT,
         "target": predictor.target,
         "abstain": predictor.abstain,
+        "passengers": predictor.passengers and predictor.passengers.key(),
         "options": settings,
     }
 
@@ -206,7 +218,10 @@ def _stored(outcome: TripResult | Failure) -> State:
     if isinstance(outcome, Failure):
         return vars(outcome)
     notes = (note if isinstance(note, Note) else Note(note) for note in outcome.notes)
-    return vars(outcome) | {"notes": [[str(note), note.kind, note.subjects] for note in notes]}
+    return vars(outcome) | {
+        "notes": [[str(note), note.kind, note.subjects] for note in notes],
+        "facts": outcome.facts and vars(outcome.facts),
+    }
 
 
 def _read(path: Path, options: State) -> tuple[list[Trip], State]:
@@ -247,5 +262,6 @@ def _outcomes(
             notes=tuple(Note(*note) for note in stored["notes"]),
             channels=tuple(result.channels),
             windows=[Decision(*window) for window in result.windows],
+            facts=stored["facts"] and DriveFacts.of_fields(stored["facts"]),
             reused=reused,
         )

@@ -1,24 +1,38 @@
-"""What a model says about whole trips, as plain data that is small enough to send and to keep."""
+"""Facts and a model's verdict for whole trips, as plain data that is small to send and to keep."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
 from ..backends import Backend, Progress, no_progress
+from ..data.facts import DriveFacts, Event, facts_and_motion
+from ..data.terms import DRIVING, GENERAL, Terms, terms_for
 from ..data.trip import Trip
 from ..errors import InputError
 from ..parallel import batched
 from ..storage import State
 from .abstention import UNKNOWN
+from .drawn import drawn_signals
 from .pretrained import pretrained_for, why_unsuited
 from .style import LEAST_TRIP_COVERAGE, Decision, Prediction, StyleModel
 
 _SAMPLES_IN_A_RUN = 2**20
 _TRIPS_IN_A_RUN = 2**10
-_DRAWN_POINTS = 800
-_DRAWN_CHANNELS = 10
+
+
+class Passengers(Protocol):
+    """Knows whether a trip's user drove it, as `neurohdc.PassengerFilter` does."""
+
+    user: str | None
+
+    def roles(self, trips: Sequence[Trip]) -> list[str | None]:
+        """For each trip "driver", "passenger", why that is not known, or None without a profile."""
+
+    def key(self) -> State:
+        """Changes whenever the answers may."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +45,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class TripResult:
-    """The style of one trip, and of each of its windows.
+    """The facts and the style of one trip, and the style of each of its windows.
 
     Attributes
     ----------
@@ -47,6 +61,10 @@ class TripResult:
         Whether an earlier run computed it.
     channels
         Those that were read.
+    facts
+        What needs no model. None for data that is not driving.
+    role
+        "driver" or "passenger" where there is a profile, or why it gives no verdict.
     """
 
     trip: str
@@ -67,6 +85,22 @@ class TripResult:
     details: State | None = field(default=None, repr=False)
     reused: bool = False
     channels: Sequence[str] = field(default=(), repr=False)
+    facts: DriveFacts | None = field(default=None, repr=False)
+    driver: str | None = None
+    role: str | None = None
+
+    @property
+    def distance_km(self) -> float | None:
+        return self.facts.distance_km if self.facts else None
+
+    @property
+    def events(self) -> Sequence[Event]:
+        """Harsh braking, acceleration and cornering, in the order of time."""
+        return self.facts.events if self.facts else ()
+
+    @property
+    def terms(self) -> Terms:
+        return DRIVING if self.facts else GENERAL
 
     @property
     def coverage(self) -> float:
@@ -82,7 +116,10 @@ class TripResult:
     def to_json(self) -> State:
         shown = "trip source label confidence reason coverage seconds model synthetic notes"
         windows = [window._asdict() for window in self.windows]
-        return {name: getattr(self, name) for name in shown.split()} | {"windows": windows}
+        facts: State = {"distance_km": None, "events": []}
+        if self.facts:
+            facts = {"driver": self.driver, "role": self.role, **self.facts.to_json()}
+        return {name: getattr(self, name) for name in shown.split()} | facts | {"windows": windows}
 
 
 @dataclass(frozen=True)
@@ -93,6 +130,7 @@ class TripPredictor:
     backend: Backend
     target: str | None = None
     abstain: bool = True
+    passengers: Passengers | None = None
 
     def __call__(
         self,
@@ -104,11 +142,16 @@ class TripPredictor:
         """One outcome for each trip. The first ``detailed`` get what a report draws."""
         outcomes: dict[int, TripResult | Failure] = {}
         runnable: dict[StyleModel, list[int]] = {}
+        roles = self.passengers.roles(trips) if self.passengers else [None] * len(trips)
 
         def finish(index: int, model: StyleModel, verdict: State, evidence: State) -> None:
             trip, details = trips[index], None
+            facts, motion = facts_and_motion(trip) if self._is_drive(trip) else (None, None)
             if index < detailed:
-                details = {"signals": _signals(trip, model), "evidence": evidence}
+                judged = any(not window.reason for window in verdict.get("windows", ()))
+                shown = motion if facts and (facts.hardest or facts.distance_km) else None
+                signals = drawn_signals(trip, model.framing.channels, shown, judged)
+                details = {"signals": signals, "evidence": evidence}
             outcomes[index] = TripResult(
                 trip=trip.name,
                 source=sources[index],
@@ -120,12 +163,16 @@ class TripPredictor:
                 notes=trip.notes,
                 details=details,
                 channels=tuple(trip.channels),
+                facts=facts,
+                driver=trip.driver or (self.passengers.user if self.passengers else None),
+                role=roles[index],
                 **verdict,
             )
 
         for index, trip in enumerate(trips):
             model = self.model or pretrained_for(trip)
-            if self.model is None and (reason := why_unsuited(model, trip)):
+            reason = why_unsuited(model, trip) if self.model is None else ""
+            if reason := reason or (_why_too_short(model, trip) if self._is_drive(trip) else ""):
                 finish(index, model, {"label": UNKNOWN, "confidence": None, "reason": reason}, {})
             elif refusal := _refusal(model, trip):
                 outcomes[index] = Failure(sources[index], _located(refusal, trip, sources[index]))
@@ -143,6 +190,21 @@ class TripPredictor:
                     evidence = _evidence(model, prediction, own) if run[own] < detailed else {}
                     finish(run[own], model, _verdict(prediction, own, label), evidence)
         return [outcomes[index] for index in range(len(trips))]
+
+    def _is_drive(self, trip: Trip) -> bool:
+        """An accelerometer alone may be on anything. The model that it is given to says on what."""
+        if trip.is_case:
+            return False
+        channels = [*trip.channels, *(self.model.framing.channels if self.model else ())]
+        return self.model is None or terms_for(channels) is DRIVING
+
+
+def _why_too_short(model: StyleModel, trip: Trip) -> str:
+    """Its length is no fault of a drive, which still has its facts."""
+    framing = model.framing
+    if set(framing.channels) <= set(trip.channels) and np.isclose(trip.rate, framing.rate):
+        return _refusal(model, trip).removeprefix(f"{trip.name}: ").removeprefix("is ")
+    return ""
 
 
 def _refusal(model: StyleModel, trip: Trip) -> str:
@@ -162,7 +224,7 @@ def _located(message: str, trip: Trip, source: str) -> str:
         return message
     if trip.name in source:
         return f"{source}: {message.removeprefix(f'{trip.name}: ')}"
-    return f"{source}: trip {message}"
+    return f"{source}: {terms_for(trip.channels).trip} {message}"
 
 
 def _verdict(prediction: Prediction, trip: int, label: str) -> State:
@@ -192,27 +254,3 @@ def _evidence(model: StyleModel, prediction: Prediction, trip: int) -> State:
         prediction, cut=prediction.cut[own], probabilities=prediction.probabilities[own]
     )
     return {name: shares.round(3).tolist() for name, shares in model.evidence(alone).items()}
-
-
-def _signals(trip: Trip, model: StyleModel) -> State:
-    """The lowest and highest value of each channel in equal spans of time; None for no value."""
-    used = [name for name in model.framing.channels if name in trip.channels]
-    points = min(_DRAWN_POINTS, round(trip.seconds * trip.rate))
-    edges = trip.time[0] + trip.seconds * np.arange(points + 1) / points
-    rows = np.searchsorted(trip.time, edges - 0.5 / trip.rate)
-    filled = np.diff(rows) > 0
-
-    def extremes(reduction: np.ufunc, values: np.ndarray) -> list[float | None]:
-        found = np.full(points, np.nan)
-        found[filled] = reduction.reduceat(values, rows[:-1][filled])
-        return [value if np.isfinite(value) else None for value in found.tolist()]
-
-    channels = {
-        name: {
-            "unit": trip.unit(name),
-            "low": extremes(np.fmin, trip.channels[name]),
-            "high": extremes(np.fmax, trip.channels[name]),
-        }
-        for name in (used or list(trip.channels))[:_DRAWN_CHANNELS]
-    }
-    return {"start": float(edges[0]), "end": float(edges[-1]), "channels": channels}

@@ -19,12 +19,17 @@ def class_colours(classes: Sequence[str]) -> list:
     """One colour for each class; the driving styles always get the same ones."""
     if set(classes) <= set(_STYLE_COLOURS):
         return [_STYLE_COLOURS[name] for name in classes]
-    return [colormaps["tab10"](index % 10) for index in range(len(classes))]
+    palette = colormaps["tab10" if len(classes) <= 10 else "tab20"]
+    return [palette(index % palette.N) for index in range(len(classes))]
 
 
 def plain(text: str) -> str:
     """Users' text, kept from being read as a formula."""
     return text.replace("$", r"\$")
+
+
+def short(name: str) -> str:
+    return name if len(name) <= 22 else f"{name[:21]}…"
 
 
 def save_figure(figure: Figure, path: Path) -> None:

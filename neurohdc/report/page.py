@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
@@ -18,6 +19,10 @@ h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5dae0 }
 p, ul, figcaption { max-width: 50rem }
 figure { margin: 1.5rem 0; overflow-x: auto }
 figcaption { color: #59636e; font-size: .9rem; margin-top: .4rem }
+dl { display: flex; flex-wrap: wrap; gap: .6rem }
+dl div { display: flex; flex-direction: column-reverse; padding: .5rem .9rem; background: #f1f4f7 }
+dt { color: #59636e; font-size: .85rem }
+dd { margin: 0; font-size: 1.4rem; font-weight: 600 }
 img { max-width: 100% }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #e4e8ec }
@@ -42,6 +47,11 @@ class Page:
     def bullets(self, items: Iterable[str]) -> None:
         self._blocks.append(f"<ul>{_tags('li', items)}</ul>")
 
+    def headline(self, figures: Mapping[str, str]) -> None:
+        """A row of large figures, each over its name."""
+        cells = (f"<div>{_tag('dt', k)}{_tag('dd', value)}</div>" for k, value in figures.items())
+        self._blocks.append(f"<dl>{''.join(cells)}</dl>")
+
     def reading(self, lines: Sequence[str]) -> None:
         """A section on what was read, guessed and skipped, if anything was."""
         if lines:
@@ -55,7 +65,9 @@ class Page:
 
     def figure(self, figure: Figure, caption: str) -> None:
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=110)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.savefig(image, format="png", dpi=110)
         source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
         self._captioned(f'<img src="{source}" alt="{escape(caption)}">', caption)
 

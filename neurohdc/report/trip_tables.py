@@ -7,12 +7,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from ..data.facts import KINDS, Event
 from ..data.summary import Skipped
 from ..models.predict import Failure, TripResult
 from ..storage import as_text
 from .formats import csv_writer
 
 Writer = Callable[[TripResult | Failure | Skipped], None]
+_FACTS = (
+    *("distance_km", "moving_seconds", "idle_seconds", "mean_speed_kmh", "top_speed_kmh"),
+    *("stops", "handling_seconds", "events_per_100_km"),
+)
 
 
 class Stretch(NamedTuple):
@@ -46,12 +51,15 @@ def stretches(result: TripResult) -> list[Stretch]:
     return found
 
 
+def brief(result: TripResult) -> str:
+    """The reason, without the details in brackets."""
+    return (result.reason or "").partition(" (")[0]
+
+
 def remarks(result: TripResult) -> list[str]:
     """What a reader must know about a result: what computed it, on what, and on which terms."""
     ran = f"Model {result.model}, on the {result.backend} backend." if result.backend else None
-    synthetic = (
-        "The trips or the model's training data are synthetic." if result.synthetic else None
-    )
+    synthetic = "The data or the model's training data are synthetic." if result.synthetic else None
     return [text for text in (ran, synthetic, result.licence) if text]
 
 
@@ -61,23 +69,37 @@ def windows_csv(path: str | Path, classes: Sequence[str]) -> AbstractContextMana
 
     def rows(result: TripResult) -> Iterator[list[object]]:
         for *cells, chances in result.windows:
-            yield [*cells, *(chances[name] if chances else None for name in classes)]
+            yield [*cells, *(chances.get(name) if chances else None for name in classes)]
         if not result.windows:
             yield [None, None, result.label, None, result.reason, *(None for _ in classes)]
 
     return _csv(path, header, rows)
 
 
-def trips_csv(path: str | Path, classes: Sequence[str]) -> AbstractContextManager[Writer]:
+def trips_csv(
+    path: str | Path, classes: Sequence[str], driving: bool = True
+) -> AbstractContextManager[Writer]:
     """Yield a function that adds a row for a trip, a failure or a skipped file."""
     header = ["seconds", "label", "confidence", "reason", "coverage"]
     header += [*(f"share_{name}" for name in classes), "error"]
+    header += ["driver", "role", *_FACTS, "events", *KINDS] * driving
 
     def rows(result: TripResult) -> Iterator[list[object]]:
-        shares = (round(share, 4) for share in (result.coverage, *result.shares.values()))
-        yield [result.seconds, result.label, result.confidence, result.reason, *shares, None]
+        own = result.shares
+        shares = (round(share, 4) for share in (result.coverage, *(own.get(n, 0) for n in classes)))
+        row = [result.seconds, result.label, result.confidence, result.reason, *shares, None]
+        if driving and (facts := result.facts):
+            row += [result.driver, result.role, *(getattr(facts, name) for name in _FACTS)]
+            row += [len(facts.events) if facts.hardest else None, *map(facts.counts.get, KINDS)]
+        yield row + [None] * (len(header) - len(row))
 
     return _csv(path, header, rows)
+
+
+def events_csv(path: str | Path) -> AbstractContextManager[Writer]:
+    """Yield a function that adds a row for each harsh event of a trip."""
+    header = ["driver", "role", *Event._fields]
+    return _csv(path, header, lambda r: ([r.driver, r.role, *event] for event in r.events))
 
 
 @contextmanager
@@ -91,6 +113,8 @@ def _csv(
             if isinstance(outcome, TripResult):
                 first = [as_text(cell) for cell in (outcome.trip, outcome.source, outcome.model)]
                 writer.writerows([*first, *map(as_text, row)] for row in rows(outcome))
+                return
+            if "reason" not in header:
                 return
             if isinstance(outcome, Skipped):
                 outcome = Failure(outcome.path, f"skipped: {outcome.reason}")

@@ -15,12 +15,12 @@ from neurohdc.models.fleet import predict_fleet
 
 @pytest.fixture
 def fleet(trips, tmp_path):
-    """Four good recordings, a garbled one and one that is too short."""
+    """Four good recordings, a garbled one and one without times."""
     folder = tmp_path / "fleet"
     for number, trip in enumerate(trips[:4]):
         write_car_frame(only_rows(trip, slice(800)), folder / f"{number}.csv", everything=True)
     (folder / "1b.csv").write_bytes(b"\x01\x00garbled")
-    write_car_frame(only_rows(trips[0], slice(50)), folder / "2b.csv", everything=True)
+    (folder / "2b.csv").write_text("a,b\n1,2\n3,4\n")
     return folder
 
 
@@ -31,7 +31,7 @@ def test_bad_trips_are_reported_and_the_rest_finish(fleet, tmp_path):
     with (tmp_path / "out" / "trips.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["trip"] for row in rows] == ["0", "1", "", "2", "", "3"]
-    assert "shorter than one window" in rows[4]["error"]
+    assert "a time column is missing" in rows[4]["error"]
     assert [line.count("b.csv") for line in run("predict", fleet).stderr.splitlines()] == [1, 1]
 
 
@@ -61,7 +61,7 @@ def test_a_rerun_skips_what_is_done_even_inside_the_fleet(fleet, monkeypatch):
     assert (first["reused"], again["reused"], again["steps_per_second"]) == (0, 4, None)
     assert (again["trips"], again["failed"]) == (first["trips"], first["failed"])
     assert (fleet / "results" / "windows.csv").read_bytes() == table
-    assert read == [fleet / "1b.csv"]  # what could not be read is tried again
+    assert read == [fleet / "1b.csv", fleet / "2b.csv"]  # what could not be read is tried again
 
 
 def test_a_rerun_never_serves_a_stale_result(fleet, model, tmp_path):

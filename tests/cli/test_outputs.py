@@ -24,7 +24,17 @@ from neurohdc.data.writing import write_car_frame
 from neurohdc.storage import write_text
 
 PROGRAM = [sys.executable, "-m", "neurohdc"]
-READ_ONLY = {"paths", "dataset", "test", "model_path", "style_model", "measurement_paths", "folder"}
+READ_ONLY = {
+    "intervals",
+    "embedder",
+    "paths",
+    "dataset",
+    "test",
+    "model_path",
+    "style_model",
+    "measurement_paths",
+    "folder",
+}
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and /proc")
 
 

@@ -12,7 +12,6 @@ from support.uah import write_uah_trip
 
 from neurohdc import Recipe, StyleModel, predict, read_trips
 from neurohdc.data.writing import write_car_frame
-from neurohdc.errors import InputError
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +64,10 @@ def test_a_missing_channel_or_a_short_trip_is_named(trips, model_path, tmp_path)
     assert "lacks the channels speed" in run_json("predict", table)["trips"][0]["reason"]
     assert f"{table}: lacks the channels speed" in refusal("predict", table, "--model", model_path)
     write_car_frame(only_rows(trips[0], slice(100)), table)
-    assert f"{table}: is shorter than one window" in refusal("predict", table, "--json")
-    with pytest.raises(InputError, match="shorter than one window"):
-        predict(table)
+    (short,) = run_json("predict", table)["trips"]
+    assert short["reason"].startswith("shorter than one window")
+    assert short["distance_km"] == pytest.approx(trips[0].channels["speed"][:100].sum() / 1e4, 0.02)
+    assert predict(only_rows(trips[0], slice(100)), model_path)[0].reason == short["reason"]
 
 
 def test_csv_keeps_users_text_as_text(trips, model, tmp_path):

@@ -58,7 +58,7 @@ def test_the_picture_shows_styles_abstentions_and_gaps_where_they_are(trips, mod
     pixels = np.asarray(canvas.buffer_rgba())[::-1] / 255
 
     def colour_at(seconds):
-        x, y = figure.axes[0].transData.transform((seconds, 0.5)).astype(int)
+        x, y = figure.axes[1].transData.transform((seconds, 0.5)).astype(int)
         return to_hex(pixels[y, x])
 
     expected = class_colours(model.classes)[model.classes.index(judged.label)]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...data.terms import terms_for
 from ...errors import InputError
 from ...report.formats import origin
 from ..options.backend import target_option
@@ -52,7 +53,7 @@ def command(
     vendor_windows: int,
     as_json: bool,
 ) -> None:
-    """Fit a model to labelled trips, and compile it for both chips.
+    """Fit a model to labelled recordings, and compile it for both chips.
 
     For a kind that NengoDL trains, also print F1 after each stage of the conversion to spikes.
     Exits with 1 if a vendor's simulator then differs from the fast backend.
@@ -127,7 +128,7 @@ def _conversion(
 
 
 def _print(result: dict[str, Any]) -> None:
-    trips = f"{result['trips']} {origin(result['synthetic'])} trips"
+    trips = terms_for(result["channels"]).trips(result["trips"], origin(result["synthetic"]))
     click.echo(f"Trained a {result['kind']} model on {trips}.")
     click.echo(f"Classes: {', '.join(result['classes'])}")
     click.echo(f"Channels used: {', '.join(result['channels'])}")

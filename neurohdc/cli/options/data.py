@@ -11,7 +11,7 @@ import click
 from ...data.summary import ReadSummary
 from ...errors import InputError
 from ..output import progress_bar
-from .common import Command, bundle_options
+from .common import FILE, Command, bundle_options
 
 if TYPE_CHECKING:
     from ...data.trip import Trip
@@ -75,6 +75,11 @@ _COLUMN_OPTIONS = (
         "--blank-label",
         metavar="NAME",
         help="The class of rows whose label is blank.  [default: they are left out]",
+    ),
+    click.option(
+        "--intervals",
+        type=FILE,
+        help="A table of label, start and end.  [default: labels.csv beside each recording]",
     ),
     click.option("--driver", metavar="COLUMN", help="Who drove, or whoever was recorded."),
     click.option("--trip", metavar="COLUMN", help="What tells the trips of one table apart."),

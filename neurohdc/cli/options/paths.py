@@ -18,7 +18,8 @@ import click
 from ...errors import InputError
 
 _EARLIER_RESULT = re.compile(
-    rb"(\xef\xbb\xbf)?trip,(source,model,(start,end|seconds),label,|driver,start,end,dna_0,)"
+    rb"(\xef\xbb\xbf)?trip,(source,model,((start,end|seconds),label|driver,role),|driver,start"
+    rb",end,dna_0,)|(\xef\xbb\xbf)?driver,trips,passenger_trips,"
     rb'|<!doctype html>\n<html lang="en"><meta|\{\n "|PK\x03\x04.{26}header\.npy',
     re.DOTALL,
 )

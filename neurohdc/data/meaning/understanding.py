@@ -20,6 +20,7 @@ from ..tables.mixed_rows import mixed_source
 from ..tables.rows import Part, split_trips
 from ..tables.table import Table
 from ..tables.timestamps import SAMPLES, Clock
+from ..terms import GENERAL
 from ..trip import CHANNEL_UNITS
 from .columns import Column, candidates, given_columns, recognise, role_columns, time_column
 from .physics import Series, UnitChoice, weigh_units
@@ -59,6 +60,8 @@ class Meaning:
         The usual seconds between rows.
     proven
         No unit is a guess that more rows could overturn.
+    sensors
+        The accelerometer and gyroscope of a table that is not read as a drive.
     """
 
     table: Table
@@ -73,6 +76,7 @@ class Meaning:
     quantities: dict[str, Quantity]
     values: dict[str, np.ndarray]
     proven: bool
+    sensors: dict[str, Quantity]
 
 
 def understand(table: Table, options: ReadOptions) -> Meaning:
@@ -94,13 +98,15 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
         )
 
     log = ColumnLog(app)
+    quantities = choose(found, set(given))
+    driving = app is not PLAIN or _is_drive(quantities, given)
     for role, column in roles.items():
         log.meanings[column.key] = role
         if not getattr(options, role) and table.names[column.number] != role:
-            text = f"{column.header} is taken for the {role} (--{role} names another column)"
+            word = role if driving else GENERAL._asdict().get(role, role)
+            text = f"{column.header} is taken for the {word} (--{role} names another column)"
             log.notes.append(Note(text, "guessed", [column.header]))
-    quantities = choose(found, set(given))
-    driving = app is not PLAIN or _is_drive(quantities, given)
+    sensors = {name: quantities[name] for name in VECTOR_UNITS if name in quantities}
     if not driving:  # nothing is guessed about a table that may be about anything
         quantities = {
             name: quantity
@@ -179,6 +185,7 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
         quantities,
         values,
         proven,
+        {name: each for name, each in sensors.items() if name not in quantities},
     )
 
 

@@ -42,11 +42,15 @@ def angle(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def find_handling(
-    force: np.ndarray, has_gravity: bool, spin: np.ndarray | None, rate: float
+    force: np.ndarray, has_gravity: bool, spin: np.ndarray | None, rate: float, lean: float = 0.25
 ) -> np.ndarray:
-    """Whether the phone was being held, carried or moved at each sample."""
+    """Whether the phone was being held, carried or moved at each sample.
+
+    ``lean`` is the sine of the angle by which up may be off in a bend.
+    """
     size = length(force)
-    bounce = np.abs(size - np.median(size)) if has_gravity else size / 2.5
+    # A step comes and goes within a second. Hard braking lasts.
+    bounce = np.abs(size - moving_mean(size, max(rate, 3))) if has_gravity else size / 2.5
     handled = moving_mean(bounce > _STEP_BOUNCE, 5 * rate) > 0.5
     if spin is not None:
         spin = np.nan_to_num(spin)
@@ -58,7 +62,7 @@ def find_handling(
         # A car only turns about the vertical. A hand turns the phone about every axis.
         up = unit(moving_mean(force, 10 * rate))
         turned = moving_mean(spin, rate)
-        tilt = length(np.cross(turned, up)) - 0.25 * length(turned)  # up is off in a bend
+        tilt = length(np.cross(turned, up)) - lean * length(turned)
         handled |= moving_mean(tilt.clip(0) ** 2, 3 * rate) > _WOBBLE**2
     handled = moving_mean(handled, 2 * _SETTLING_SECONDS * rate) > 0
     for start, stop in runs(~handled):

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from ..summary import Skipped
 from . import READERS, TEXT_TABLE, Reader
 from .files import AnyPath, ZipPath, contents, is_compressed, plain_name
+from .label_files import labels_for, lists_intervals
 from .uah import is_uah_stream
 
+INTERVALS = "a list of labelled intervals; name the recording that it belongs to"
 _UNKNOWN = "not a recording"
 _REASONS = {
     ".mp4 .mov .avi .hevc .m4v .mkv": "a video",
@@ -19,11 +21,12 @@ _REASONS = {
 
 
 class Found(NamedTuple):
-    """Unless ``certain``, it may well be no recording."""
+    """Unless ``certain``, it may well be no recording. ``labels`` lists its intervals."""
 
     entry: AnyPath
     reader: Reader
     certain: bool = True
+    labels: AnyPath | None = None
 
 
 def search(entry: AnyPath, visited: set[Path] | None = None) -> Iterator[Found | Skipped]:
@@ -32,7 +35,12 @@ def search(entry: AnyPath, visited: set[Path] | None = None) -> Iterator[Found |
     if not named and _is_hidden(entry):
         yield Skipped(str(entry), "hidden")
     elif not entry.is_dir():
-        yield _search_file(entry, named)
+        found = _search_file(entry, named)
+        if named and isinstance(found, Found) and isinstance(entry, Path):
+            beside = (f"{plain_name(entry).stem}{mark}labels.csv" for mark in "._-")
+            files = (entry.with_name(name) for name in (*beside, "labels.csv"))
+            found = found._replace(labels=labels_for(entry, filter(lists_intervals, files)))
+        yield found
     elif entry.resolve() not in visited:
         visited.add(entry.resolve())
         yield from _search_folder(entry, visited)
@@ -49,6 +57,8 @@ def _search_file(file: AnyPath, named: bool) -> Found | Skipped:
         return Skipped(str(file), "a zip within a zip; unpack the outer one")
     if is_uah_stream(file.name):
         return Skipped(str(file), "one file of a UAH-DriveSet trip; name its folder")
+    if lists_intervals(file):
+        return Skipped(str(file), INTERVALS)
     if named and (reader or _reason(file) == _UNKNOWN):
         return Found(file, reader or TEXT_TABLE)
     if reader is None or not file.is_file():
@@ -67,14 +77,22 @@ def _reason(file: AnyPath) -> str:
 
 def _search_folder(folder: AnyPath, visited: set[Path]) -> Iterator[Found | Skipped]:
     entries = contents(folder)
+    lists = list(filter(lists_intervals, entries.values()))
+    entries = {name: entry for name, entry in entries.items() if entry not in lists}
     for reader in READERS:
         if reader.leftovers and (leftovers := reader.leftovers(folder, entries)) is not None:
-            yield Found(folder, reader)
+            yield Found(folder, reader, labels=labels_for(folder, lists))
             for entry, reason in leftovers.items():
                 if entry.is_dir() or _is_hidden(entry):
                     yield from search(entry, visited)
                 else:
                     yield Skipped(str(entry), reason or _reason(entry))
             return
+    unused = set(lists)
     for entry in entries.values():
-        yield from search(entry, visited)
+        for found in search(entry, visited):
+            if lists and isinstance(found, Found) and found.entry is entry and not found.labels:
+                found = found._replace(labels=labels_for(entry, lists))
+                unused -= {found.labels}
+            yield found
+    yield from (Skipped(str(file), INTERVALS) for file in lists if file in unused)

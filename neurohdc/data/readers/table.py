@@ -1,6 +1,6 @@
 """The trips in one table: a user's own, or an app's export of one file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +9,12 @@ from ...errors import InputError
 from ..apps import PLAIN
 from ..meaning.columns import Column
 from ..meaning.leaks import COPY, COUNTER, copies_label, counts_rows
+from ..meaning.quantities import Quantity
 from ..meaning.selection import default_channels, listed_channels, wanted_names
 from ..meaning.understanding import understand
-from ..meaning.units import AS_IS, split_header
+from ..meaning.units import AS_IS, factor, guess_unit, holds_gravity, split_header
 from ..notes import Note, of_kind
-from ..options import ReadOptions
+from ..options import VECTOR_UNITS, ReadOptions
 from ..recording import Recording, Signal, to_trip
 from ..resample import round_rate
 from ..tables.rows import Part, coded
@@ -58,7 +59,7 @@ def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
             f"{table.source}: has no column of numbers that could be a channel{causes}"
         )
     units = {name: _unit(each.columns[0].header) for name, each in others.items()}
-    columns = log.describe([table])
+    columns, axes = log.describe([table]), _axes(meaning.sensors, others)
 
     trips = []
     for part in parts:
@@ -73,7 +74,9 @@ def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
             notes=log.notes + table.notes + part.notes,
         )
         trip = to_trip(recording, options.rate or round_rate(meaning.step))
-        trip = replace(trip, driver=part.driver, car=part.car, columns=columns, units=units)
+        trip = replace(
+            trip, driver=part.driver, car=part.car, columns=columns, units=units, axes=axes
+        )
         if label_names is not None and recording.labels is not None:
             trip = with_labels(trip, label_names, recording.labels.values)
         trips.append(trip)
@@ -83,6 +86,21 @@ def read_table_trips(table: Table, options: ReadOptions) -> list[Trip]:
         wanted = wanted_names(table, options.channels, quantities | others)
         return [trip.only(wanted) for trip in trips]
     return trips
+
+
+def _axes(
+    sensors: Mapping[str, Quantity], others: Mapping[str, Quantity]
+) -> dict[str, tuple[str, float]]:
+    """See `Trip.axes`. Without a unit, only gravity can show an accelerometer's."""
+    channels, axes = {each.columns[0].key: name for name, each in others.items()}, {}
+    for name, (columns, values) in sensors.items():
+        si, some = VECTOR_UNITS[name], values[:: len(values) // 5000 + 1]
+        shown = guess_unit(si, some, 1) if name == "accel" and holds_gravity(some) else ""
+        for axis, column in zip("xyz", columns, strict=True):
+            unit = column.unit or shown
+            size = 1.0 if unit == si else factor(unit or "", si) if unit else None
+            axes[f"{name}_{axis}"] = channels.get(column.key, "") if size else "", size or 1.0
+    return axes
 
 
 def _unit(header: str) -> str:
