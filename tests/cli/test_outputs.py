@@ -26,6 +26,7 @@ from neurohdc.storage import write_text
 PROGRAM = [sys.executable, "-m", "neurohdc"]
 READ_ONLY = {
     "intervals",
+    "networks",
     "embedder",
     "paths",
     "dataset",

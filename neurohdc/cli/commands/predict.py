@@ -11,7 +11,7 @@ import click
 from ...errors import InputError
 from ..options.abstention import abstain_option, optional_model_options
 from ..options.backend import backend_options, target_option
-from ..options.common import FILE, FOLDER
+from ..options.common import FILE
 from ..options.data import Data, data_options
 from ..options.jobs import jobs_options, refuse_shared_chip
 from ..options.paths import OUTPUT, OutputFolder
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 @click.option(
     "--profiles",
     "folder",
-    type=FOLDER,
+    type=Path,
     metavar="DIR",
     help="Leave passenger trips out of the totals, by the profiles that `dna enroll` wrote here.",
 )
