@@ -32,6 +32,7 @@ _HOMES = {
     "StyleModel": "models.style",
     "Trip": "data.trip",
     "Workers": "parallel",
+    "adapt": "models.adaptation",
     "check_fit": "simulation.chip",
     "deploy": "simulation.chip",
     "drive_facts": "data.facts",

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..parallel import batched
 from ..series.windows import Windows
-from ..state import NOT_STORED, Storable
+from ..state import NOT_STORED, UNLESS_DEFAULT, Storable
 from .conditioning import Feature, condition, needed_channels
 from .resample import covering_clock, longest_step, resample
 from .trip import Trip
@@ -31,7 +31,7 @@ class TripWindows:
     """The windows of some trips. Each array has one entry for each window.
 
     ``trip`` indexes ``trips``; ``start`` and ``end`` are seconds on that trip's clock; ``labels``
-    is "" where there is none.
+    is "" where there is none. ``features`` made the windows' samples from the trips.
     """
 
     trips: Sequence[Trip]
@@ -40,6 +40,7 @@ class TripWindows:
     start: np.ndarray
     end: np.ndarray
     labels: np.ndarray
+    features: tuple[Feature, ...] = ()
 
     def __len__(self) -> int:
         return len(self.windows)
@@ -51,7 +52,8 @@ class TripWindows:
 
     def __getitem__(self, cases: np.ndarray) -> "TripWindows":
         parts = (self.trip, self.start, self.end, self.labels)
-        return TripWindows(self.trips, self.windows[cases], *(part[cases] for part in parts))
+        trip, start, end, labels = (part[cases] for part in parts)
+        return TripWindows(self.trips, self.windows[cases], trip, start, end, labels, self.features)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Framing(Storable):
     With ``segments``, shorter and faster recordings are taken too: the windows are spread evenly
     over each stretch, about a hop apart, and a shorter stretch is one window if it is at least half
     as long as the trip's longest. A model's task decides this, so it is not stored.
+
+    One that ``resamples`` brings faster recordings down to its rate.
     """
 
     features: tuple[Feature, ...]
@@ -70,6 +74,7 @@ class Framing(Storable):
     window: float
     hop: float
     segments: bool = field(default=False, metadata=NOT_STORED)
+    resamples: bool = field(default=False, metadata=UNLESS_DEFAULT)
 
     def __post_init__(self) -> None:
         if not (self.features and self.rate > 0):
@@ -101,6 +106,8 @@ class Framing(Storable):
         """The first sample of each window, and the one after its last. None crosses a gap."""
         if self.segments:
             return self._segment_spans(trip.stretches)
+        if self.resamples:
+            trip = self.at_rate(trip)
         if not np.isclose(trip.rate, self.rate):
             raise InputError(
                 f"{trip.name}: is sampled at {trip.rate:g} Hz, but the model needs {self.rate:g} Hz"
@@ -131,7 +138,7 @@ class Framing(Storable):
         """Condition ``trips`` and lay the windows over them."""
         if not trips:
             raise InputError("there are no trips")
-        if self.segments:
+        if self.segments or self.resamples:
             trips = [self.at_rate(trip) for trip in trips]
         samples = np.concatenate([condition(trip, self.features) for trip in trips])
         own_spans = [self.spans(trip) for trip in trips]
@@ -143,7 +150,7 @@ class Framing(Storable):
         start = np.concatenate([trip.time for trip in trips])[spans[:, 0]]
         labels = np.concatenate(list(map(_window_labels, trips, own_spans)))
         end = start + windows.lengths / self.rate
-        return TripWindows(trips, windows, trip_index, start, end, labels)
+        return TripWindows(trips, windows, trip_index, start, end, labels, self.features)
 
     def batches(self, trips: Sequence[Trip]) -> Iterator[tuple[int, TripWindows]]:
         """`cut` a few trips at a time, so that a fleet fits in memory; with the first's index."""
@@ -155,8 +162,9 @@ class Framing(Storable):
             return trip
         if trip.rate < _SLOWEST_SHARE_OF_RATE * self.rate:
             raise InputError(
-                f"{trip.name}: is sampled at {trip.rate:g} Hz, but the embedder needs "
-                f"{self.rate:g} Hz; train one on trips like this"
+                f"{trip.name}: is sampled at {trip.rate:g} Hz, but the "
+                f"{'embedder' if self.segments else 'model'} needs {self.rate:g} Hz; "
+                "train one on trips like this"
             )
         step = 1 / trip.rate
         clock = covering_clock(trip.time, self.rate, longest_step(step), trip.name)
@@ -165,7 +173,12 @@ class Framing(Storable):
             for name in self.channels
             if name in trip.channels
         }
-        changes = {"channels": channels, "sample_labels": None, "handled": None}
+        rows = np.searchsorted(trip.time, clock - step / 2).clip(max=len(trip.time) - 1)
+        labels, handled = (
+            None if each is None or self.segments else each[rows]
+            for each in (trip.sample_labels, trip.handled)
+        )
+        changes = {"channels": channels, "sample_labels": labels, "handled": handled}
         return replace(trip, rate=self.rate, time=clock, **changes)  # type: ignore[arg-type]
 
 

@@ -17,10 +17,13 @@ class Note(str):
         What happened.
     subjects
         The channels or columns that it happened to.
+    remedy
+        For a guess that has a plausible rival and nothing to check it against: how to settle it.
     """
 
     kind: NoteKind
     subjects: tuple[str, ...]
+    remedy: str = ""
 
     def __new__(cls, text: str, kind: NoteKind = "other", subjects: Iterable[str] = ()) -> Note:
         note = super().__new__(cls, text)

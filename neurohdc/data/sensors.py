@@ -12,18 +12,36 @@ from .trip import Trip
 
 _TRIPS_FOR_ORIGIN = 32
 
+GPS_RATE = 1.0
+"""In Hz: the rate of a model with the ``gps`` set."""
+_MOTION_CUTOFF = 0.7
+
 # Roll, pitch and yaw are left out because they tell the mount and the road.
-_PHONE = tuple(map(Feature, ("longitudinal", "lateral", "yaw_rate", "speed")))
-# Vertical vibration depends on the mount, and CAN logs lack it, so the phone set does without.
-_ALL = (
-    *_PHONE,
-    Feature("vertical"),
+_MOTION = tuple(map(Feature, ("longitudinal", "lateral", "yaw_rate", "speed")))
+_CAMERA_AND_MAP = (
     Feature("time_to_impact", cap=5, missing=5),
     Feature("lane_offset"),
     Feature("lane_angle"),
     Feature("lane_tracking", missing=0),
     Feature("speed", minus="speed_limit"),
 )
+# What is faster tells the phone and its mount, and a slow offset their tilt. Vertical acceleration
+# is all vibration. Lateral acceleration adds only the road's camber and the tilt to the yaw rate.
+_YAW_RATE = Feature("yaw_rate", cutoff=_MOTION_CUTOFF)
+_PHONE = (
+    Feature("longitudinal", cutoff=_MOTION_CUTOFF, baseline=4),
+    _YAW_RATE,
+    Feature("speed", cutoff=0.3),
+)
+# A gentler low-pass is enough beside the camera, and costs the host a sixth.
+_ALL = (
+    Feature("longitudinal", smooth=0.3, baseline=10),
+    _YAW_RATE,
+    Feature("speed"),
+    *_CAMERA_AND_MAP,
+)
+# An OBD log has no heading.
+_GPS = (Feature("speed", cutoff=0.2),)
 # With the dataset's own -1 for "nobody ahead", as in Schlegel et al. (2021).
 _PAPER = (
     *(Feature(name) for name in ("vertical", "lateral", "longitudinal", "roll", "pitch", "yaw")),
@@ -32,8 +50,8 @@ _PAPER = (
     Feature("speed"),
 )
 
-SENSOR_SETS = {"all": _ALL, "phone": _PHONE, "paper": _PAPER}
-"""The channels as they are. A spiking network filters them with its own leaks."""
+SENSOR_SETS = {"all": _ALL, "phone": _PHONE, "gps": _GPS, "paper": _PAPER}
+"""The channels, at most limited in band. A spiking network filters them with its own leaks."""
 
 # For the kinds that have no memory of their own. Slow baselines take out the tilt of the mount.
 _PHONE_FILTERS = (
@@ -65,19 +83,29 @@ _OTHER_FILTERS = (
     Feature("lane_tracking", missing=0),
     Feature("speed", minus="speed_limit"),
 )
-_FILTERED_SETS = {"all": (*_PHONE_FILTERS, *_OTHER_FILTERS), "phone": _PHONE_FILTERS}
+# Each set's filters, and its channels.
+_FILTERED_SETS = {
+    "all": ((*_PHONE_FILTERS, *_OTHER_FILTERS), (*_MOTION, Feature("vertical"), *_CAMERA_AND_MAP)),
+    "phone": (_PHONE_FILTERS, _MOTION),
+    "gps": (tuple(f for f in _PHONE_FILTERS if f.channel == "speed"), (Feature("speed"),)),
+}
+
+
+def is_device_proof(features: Sequence[Feature]) -> bool:
+    """Whether they are a set that is trained with made-up vibration and noise."""
+    return tuple(features) in (_ALL, _PHONE, _GPS)
 
 
 def sensor_features(sensors: str, filtered: bool = False) -> tuple[Feature, ...]:
     """If ``filtered``: filters made for driving, and each channel's slowest mean and unrest."""
     if sensors not in SENSOR_SETS:
         raise InputError(f"unknown sensors {sensors!r}; choose from {', '.join(SENSOR_SETS)}")
-    plain = SENSOR_SETS[sensors]
     if not filtered or sensors not in _FILTERED_SETS:
-        return plain
+        return SENSOR_SETS[sensors]
+    filters, plain = _FILTERED_SETS[sensors]
     means = (replace(f, smooth=LONGEST_MEMORY) for f in plain)
     unrest = (replace(f, smooth=0.2, baseline=0.6, envelope=LONGEST_MEMORY) for f in plain)
-    return (*_FILTERED_SETS[sensors], *means, *unrest)
+    return (*filters, *means, *unrest)
 
 
 def table_features(trips: Sequence[Trip], filtered: bool = False) -> tuple[Feature, ...]:

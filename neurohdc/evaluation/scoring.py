@@ -295,7 +295,7 @@ def _score_fold(
         graph = model.classifier.graph(target or backend.targets[0])
         activity = count_activity(graph, model.classifier.encode(test.windows)[0])
     seconds = len(test.windows.trimmed().samples) / framing.rate
-    judged = model.limits.reasons(test) == "" if model.limits else prediction.judged
+    judged = (model.abstaining(prediction) if model.limits else prediction).judged
     no_windows: Any = None  # or another process would send back a whole copy of the trips
     return FoldResult("", model, replace(prediction, cut=no_windows), activity, seconds, judged)
 

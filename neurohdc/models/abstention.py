@@ -3,8 +3,8 @@
 Only the widened extremes of window statistics are kept: no sample, time or place.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,19 +12,24 @@ import numpy as np
 
 from ..data.conditioning import needed_channels
 from ..data.framing import Framing, TripWindows
+from ..data.notes import of_kind
+from ..data.sensors import is_device_proof
 from ..data.trip import CHANNEL_UNITS, Trip
+from ..data.vibration import NOISY_CHANNELS
 from ..jit import njit
-from ..state import Storable
+from ..state import UNLESS_DEFAULT, Storable
 from ..storage import State
 
 UNKNOWN = "unknown"
 """The label of a window or a trip that a model declines to judge."""
 HANDLED = "the phone is being held or moved"
 
-_STATISTICS = 4
+_STATISTICS = 5
 _KM_PER_HOUR = 3.6
 _PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
+_NOISE_MARGIN = 0.1
+_NEAR_TIE = 0.8
 _RATE_MARGIN = 0.25
 _TOLERATED_HANDLING = 0.02
 _TOLERATED_MISSING = 0.5
@@ -45,12 +50,13 @@ class _Statistics(NamedTuple):
     overflows: np.ndarray
     means: np.ndarray
     spreads: np.ndarray
+    noise: np.ndarray
 
     @classmethod
     def of(cls, summary: np.ndarray, n_features: int) -> "_Statistics":
-        missing, means, spreads, lulls = np.moveaxis(summary, -2, 0)
+        missing, means, spreads, lulls, noise = np.moveaxis(summary, -2, 0)
         channels = [part[..., n_features:-1] for part in (missing, means, lulls)]
-        features = [part[..., :n_features] for part in (missing, means, spreads)]
+        features = [part[..., :n_features] for part in (missing, means, spreads, noise)]
         return cls._make([means[..., -1], *channels, *features])
 
 
@@ -70,6 +76,14 @@ class AbstentionLimits(Storable):
         None for a model of other data than driving.
     means, spreads
         Shaped (2, features): the lowest and highest mean, and standard deviation, of a window.
+    noise
+        The most that each feature may have; 0 for no limit. None if none has one.
+    tie
+        A class is not given if the runner-up has more than this share of its probability.
+    withheld
+        Classes that are never given, because the model is too often wrong about them.
+    needs_unit
+        Whether a speed is refused whose unit is a guess that nothing bears out.
     """
 
     framing: Framing
@@ -79,6 +93,10 @@ class AbstentionLimits(Storable):
     speed: np.ndarray | None
     means: np.ndarray
     spreads: np.ndarray
+    noise: np.ndarray | None = field(default=None, metadata=UNLESS_DEFAULT)
+    tie: float = field(default=1.0, metadata=UNLESS_DEFAULT)
+    withheld: tuple[str, ...] = field(default=(), metadata=UNLESS_DEFAULT)
+    needs_unit: bool = field(default=False, metadata=UNLESS_DEFAULT)
 
     def __post_init__(self) -> None:
         features, channels = len(self.framing.features), len(self.framing.channels)
@@ -86,12 +104,17 @@ class AbstentionLimits(Storable):
         speed_fits = self.speed is None or (
             self.speed.shape == (3,) and "speed" in self.framing.channels
         )
-        if shapes != ((2, features), (2, features), (channels,)) or not speed_fits:
+        others_fit = speed_fits and (self.noise is None or self.noise.shape == (features,))
+        if shapes != ((2, features), (2, features), (channels,)) or not others_fit:
             raise ValueError("the limits of abstention do not match the features")
 
     @classmethod
-    def fit(cls, framing: Framing, cut: TripWindows) -> "AbstentionLimits":
-        seen = _Statistics.of(_summarise_trips(framing, cut), len(framing.features))
+    def fit(
+        cls, framing: Framing, cut: TripWindows, shaken: TripWindows | None = None
+    ) -> "AbstentionLimits":
+        """``shaken`` holds the same windows with the noise that the model was trained on."""
+        is_style, n_features = is_device_proof(framing.features), len(framing.features)
+        seen = _Statistics.of(_summarise_trips(framing, cut, is_style), n_features)
         channels = framing.channels
         trips = [cut.trips[index] for index in np.unique(cut.trip)]
         rate = min(framing.rate, *(trip.recorded_rate or trip.rate for trip in trips))
@@ -115,6 +138,11 @@ class AbstentionLimits(Storable):
             seen.spreads.min(axis=0) / (_TOO_STEADY * margin),
             np.maximum(seen.spreads.max(axis=0) * (1 + margin), width / _TOO_STEADY),
         )
+        noise = None
+        if is_style:
+            noisy = _Statistics.of(_summarise_trips(framing, shaken or cut, True), n_features)
+            noise = np.maximum(seen.noise, noisy.noise).max(axis=0) * (1 + _NOISE_MARGIN * margin)
+            noise *= [feature.name in NOISY_CHANNELS for feature in framing.features]
         return cls(
             framing=framing,
             rate=rate * (1 - _RATE_MARGIN),
@@ -123,15 +151,53 @@ class AbstentionLimits(Storable):
             speed=speed,
             means=np.array([low - width, high + width]),
             spreads=np.array(spreads),
+            noise=noise,
+            tie=_NEAR_TIE if is_style else 1.0,
+            # A model that was trained on such guesses takes them as it did then.
+            needs_unit=is_style and not any(_speed_remedy(trip.notes) for trip in trips),
         )
+
+    def including(self, other: "AbstentionLimits") -> "AbstentionLimits":
+        """Widened so as to take in all that ``other`` does."""
+
+        def span(mine: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+            return np.array([np.minimum(mine[0], theirs[0]), np.maximum(mine[1], theirs[1])])
+
+        speed, noise = self.speed, self.noise
+        if speed is not None and other.speed is not None:
+            speed = np.append(span(speed, other.speed), min(speed[2], other.speed[2]))
+        if noise is not None and other.noise is not None:
+            noise = np.maximum(noise, other.noise)
+        means, spreads = span(self.means, other.means), span(self.spreads, other.spreads)
+        return replace(self, speed=speed, noise=noise, means=means, spreads=spreads)
 
     def reasons(self, cut: TripWindows) -> np.ndarray:
         """For each window, why the model declines to judge it, or "" if it does not."""
-        reasons = self.judge(_summarise_trips(self.framing, cut))
+        reasons = self.judge(_summarise_trips(self.framing, cut, self.noise is not None))
         for trip, own, _ in _by_trip(cut):
-            if too_slow := self.rate_reason(trip):
-                reasons[own] = too_slow
+            if reason := self.rate_reason(trip) or self.unit_reason(trip.notes):
+                reasons[own] = reason
         return reasons
+
+    def doubts(self, classes: Sequence[str], probabilities: np.ndarray) -> np.ndarray:
+        """For each row of ``probabilities``, why its likeliest class is not given, or ""."""
+        doubts = np.full(len(probabilities), "", object)
+        if len(classes) > 1 and (self.tie < 1 or self.withheld):
+            second, best = probabilities.argsort(axis=1)[:, -2:].T
+            rows = np.arange(len(best))
+            for row in rows[probabilities[rows, second] > self.tie * probabilities[rows, best]]:
+                pair = sorted([classes[best[row]], classes[second[row]]])
+                doubts[row] = f"a near tie between {pair[0]} and {pair[1]}"
+            for name in self.withheld:
+                doubts[np.array(classes)[best] == name] = (
+                    f"perhaps {name}, which this model cannot tell reliably"
+                )
+        return doubts
+
+    def unit_reason(self, notes: Iterable[str]) -> str:
+        """Says so if a recording with these notes has a speed of doubtful unit; else ""."""
+        remedy = _speed_remedy(notes) if self.needs_unit else ""
+        return remedy and f"the unit of speed is only a guess; {remedy}"
 
     def rate_reason(self, trip: Trip) -> str:
         """Names the sample rate if it is too slow; else ""."""
@@ -155,6 +221,7 @@ class AbstentionLimits(Storable):
         checks = [(at.handled, 1, self.handled, HANDLED)]
         for column, limit, name in zip(at.missing, self.missing, channels, strict=True):
             checks.append((column, 1, limit, f"{name} has no value for most of the window"))
+        noisy = []
         if self.speed is not None:
             low, high, lowest_lull = self.speed.tolist()
             mean, lull = (part[channels.index("speed")] for part in (at.channel_means, at.lulls))
@@ -166,6 +233,12 @@ class AbstentionLimits(Storable):
                 (lull, -1, lowest_lull, f"stop and go; {known}"),
                 (mean, 1, high, f"too fast; {known}"),
             ]
+        if self.noise is not None:
+            for column, limit, feature in zip(
+                at.noise, self.noise, self.framing.features, strict=True
+            ):
+                reason = f"unlike the training data: {feature.channel} is much noisier"
+                noisy.append((column, 1, limit or np.inf, reason))
         for columns, sign, limits, how in (
             (at.spreads, 1, self.spreads[1], "varies far more"),
             (at.means, 1, self.means[1], "is far higher"),
@@ -176,7 +249,7 @@ class AbstentionLimits(Storable):
             for column, limit, feature in zip(columns, limits, self.framing.features, strict=True):
                 reason = f"unlike the training data: {feature.channel} {how}"
                 checks.append((column, sign, limit, reason))
-        checks.append((at.handled, 1, -1, ""))  # always true
+        checks += [*noisy, (at.handled, 1, -1, "")]  # the last is always true
         columns, signs, limits, texts = map(np.array, zip(*checks, strict=True))
         return columns, signs, signs * limits, texts.astype(object)
 
@@ -189,8 +262,14 @@ def required_channels(framing: Framing) -> list[str]:
     return needed_channels([feature for feature in framing.features if feature.missing is None])
 
 
-def _summarise_trips(framing: Framing, cut: TripWindows) -> np.ndarray:
+def _speed_remedy(notes: Iterable[str]) -> str:
+    guesses = (note for note in of_kind(notes, "guessed") if "speed" in note.subjects)
+    return next((note.remedy for note in guesses if note.remedy), "")
+
+
+def _summarise_trips(framing: Framing, cut: TripWindows, with_noise: bool) -> np.ndarray:
     channels, n_features = framing.channels, len(framing.features)
+    noisy = n_features * with_noise
     summary = np.empty((len(cut), _STATISTICS, n_features + len(channels) + 1))
     for trip, own, first in _by_trip(cut):
         signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)
@@ -200,7 +279,7 @@ def _summarise_trips(framing: Framing, cut: TripWindows) -> np.ndarray:
                 signals[:, column] = trip.channels[name]
         if trip.handled is not None:
             signals[:, -1] = trip.handled
-        summary[own] = summarise(signals, cut.windows.spans[own] - first)
+        summary[own] = summarise(signals, cut.windows.spans[own] - first, noisy)
     return summary
 
 
@@ -213,13 +292,15 @@ def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def summarise(signals: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """Four statistics of each column in each span, shaped (spans, 4, columns).
+def summarise(signals: np.ndarray, spans: np.ndarray, noisy: int) -> np.ndarray:
+    """Five statistics of each column in each span, shaped (spans, 5, columns).
 
     A float32 row of ``signals`` holds the features, their channels, and the handled flag. The
-    statistics are the share without a value, the mean, the standard deviation, and the lull: the
-    mean less that, which shows a stop. Each span is summed on its own, so a stream gets the very
-    same numbers as a whole trip.
+    statistics are the share without a value, the mean, the standard deviation, the lull, and for
+    the first ``noisy`` columns the noise. The lull is the mean less the deviation, which shows a
+    stop. The noise is the squared mean root of the second difference's size, which a few sharp
+    bends hardly raise. Each span is summed on its own, so a stream gets the very same numbers as a
+    whole trip.
     """
     width = signals.shape[1]
     summary = np.zeros((len(spans), _STATISTICS, width))
@@ -245,4 +326,10 @@ def summarise(signals: np.ndarray, spans: np.ndarray) -> np.ndarray:
             sums[i] = origin[i] + mean
             summary[span, 3, i] = sums[i] - squares[i]
             counts[i] = 1 - counts[i] / (stop - start)
+        for i in range(noisy):
+            roots = 0.0
+            for row in range(start + 1, stop - 1):
+                bend = signals[row - 1, i] - 2.0 * signals[row, i] + signals[row + 1, i]
+                roots += np.sqrt(abs(bend))
+            summary[span, 4, i] = (roots / max(stop - start - 2, 1)) ** 2
     return summary

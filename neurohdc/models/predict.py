@@ -230,8 +230,8 @@ def _located(message: str, trip: Trip, source: str) -> str:
 def _verdict(prediction: Prediction, trip: int, label: str) -> State:
     windows, own = prediction.decisions(trip), prediction.cut.trip == trip
     confidence = reason = None
-    if prediction.judged[own].mean() < LEAST_TRIP_COVERAGE:
-        reason = Counter(w.reason for w in windows if w.reason).most_common(1)[0][0]
+    if prediction.judged[own].mean() < LEAST_TRIP_COVERAGE or trip in prediction.trip_doubts:
+        reason = prediction.why_unknown(trip)
     else:
         chances = prediction.probabilities[own & prediction.judged]
         confidence = round(float(chances[:, prediction.classes.index(label)].mean()), 4)

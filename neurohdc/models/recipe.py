@@ -9,8 +9,9 @@ import numpy as np
 
 from ..data.conditioning import LONGEST_MEMORY, MAX_TIME_CONSTANT, needed_channels
 from ..data.framing import Framing, TripWindows, default_hop
-from ..data.sensors import SENSOR_SETS, sensor_features, table_features
+from ..data.sensors import GPS_RATE, is_device_proof, sensor_features, table_features
 from ..data.trip import CHANNEL_UNITS, Trip
+from ..data.vibration import shaken_windows
 from ..errors import InputError
 from ..estimators.settings import check_few_classes, check_setting
 from ..network.attribution import UsualRates, is_traceable
@@ -31,7 +32,7 @@ class Recipe:
     Parameters
     ----------
     sensors
-        ``all``, ``phone`` or ``paper``. By default, all that the recordings have.
+        ``all``, ``phone``, ``gps`` or ``paper``. By default, all that the recordings have.
     window, hop
         In seconds. By default the kind's window, and half of it up to 10 s. Where labels change
         within a trip, the default window is no longer than the briefest class usually lasts.
@@ -71,8 +72,9 @@ class Recipe:
         if not (trips := as_trips(trips)):
             raise InputError("there are no trips")
         check_few_classes(_classes(trips))
-        sensors = self.sensors or _default_sensors(trips)
         kind = KINDS[self.kind]
+        sensors = self.sensors or _default_sensors(trips, kind.filtered)
+        rate = min(trips[0].rate, GPS_RATE) if sensors == "gps" else trips[0].rate
         features = (
             sensor_features(sensors, kind.filtered)
             if sensors
@@ -81,8 +83,8 @@ class Recipe:
         window = self.window
         if window is None:
             window = min(kind.window, _label_duration(trips))
-        hop = max(default_hop(window), 1 / trips[0].rate) if self.hop is None else self.hop
-        return Framing(features, trips[0].rate, window, hop)
+        hop = max(default_hop(window), 1 / rate) if self.hop is None else self.hop
+        return Framing(features, rate, window, hop, resamples=sensors == "gps")
 
     def estimator(self) -> "WindowClassifier":
         """A new, unfitted estimator."""
@@ -98,13 +100,19 @@ class Recipe:
         """Fit on labelled windows that ``framing`` has cut."""
         return self.model(framing, cut, self.fit_estimator(cut))
 
+    def examples(self, cut: TripWindows) -> TripWindows:
+        """What is fitted: with a driving sensor set, the windows with made-up vibration."""
+        if not is_device_proof(cut.features):
+            return cut
+        return shaken_windows(cut, np.random.default_rng(self.seed))
+
     def fit_estimator(self, cut: TripWindows) -> "WindowClassifier":
         """The first half of `fit`, for those who need more of the estimator than a model keeps."""
         drivers = cut.drivers
         groups = drivers if len(set(drivers)) > 1 and all(drivers) else cut.trip
         estimator = self.estimator()
         _limit_memory(estimator, cut.trips[0])
-        return estimator.fit(cut.windows, cut.labels, groups)
+        return estimator.fit(self.examples(cut).windows, cut.labels, groups)
 
     def model(
         self, framing: Framing, cut: TripWindows, estimator: "WindowClassifier"
@@ -118,7 +126,7 @@ class Recipe:
             classes=tuple(estimator.classes_.tolist()),
             classifier=network or estimator,
             synthetic=any(trip.synthetic for trip in cut.trips),
-            limits=AbstentionLimits.fit(framing, cut),
+            limits=AbstentionLimits.fit(framing, cut, self.examples(cut)),
             usual_rates=usual,
         )
 
@@ -178,7 +186,7 @@ def _label_duration(trips: Sequence[Trip]) -> float:
     return float(max(step * decade for step in (1, 2, 5) if step == 1 or step * decade <= seconds))
 
 
-def _default_sensors(trips: Sequence[Trip]) -> str | None:
+def _default_sensors(trips: Sequence[Trip], filtered: bool) -> str | None:
     """The widest set that some trip has, so that a trip which lacks part of it is reported.
 
     None if the trips hold channels of the user's own, or too few of ours.
@@ -186,5 +194,5 @@ def _default_sensors(trips: Sequence[Trip]) -> str | None:
     channels = {name for trip in trips for name in trip.channels}
     if not channels <= set(CHANNEL_UNITS):
         return None
-    fitting = (s for s in ("all", "phone") if channels >= set(needed_channels(SENSOR_SETS[s])))
-    return next(fitting, None)
+    needs = {name: needed_channels(sensor_features(name, filtered)) for name in ("all", "phone")}
+    return next((name for name, needed in needs.items() if channels >= set(needed)), None)

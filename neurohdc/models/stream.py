@@ -188,9 +188,13 @@ class Stream:
         if self._limits is not None:
             # The limits are those of whole windows, so as much of one as there is is judged.
             span = np.array([[max(self._filled - self._window, 0), self._filled]])
-            reason = self._limits.judge(summarise(self._recent, span))[0]
+            noisy = self._n_features * (self._limits.noise is not None)
+            reason = self._limits.judge(summarise(self._recent, span, noisy))[0]
         outputs = self.model.network.readout(sums[None], np.array([steps]))
-        chances = softmax(outputs * self._checks.get(steps, 1))[0].tolist()
+        probabilities = softmax(outputs * self._checks.get(steps, 1))
+        if self._limits is not None and not reason:
+            reason = self._limits.doubts(self.model.classes, probabilities)[0]
+        chances = probabilities[0].tolist()
         if steps < self._window and (reason or max(chances) < (self._confidence or 0)):
             return None
         return Decision.of(start, start + steps / self._rate, self.model.classes, chances, reason)

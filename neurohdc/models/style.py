@@ -1,5 +1,6 @@
 """A trained model of driving style, and what it predicts."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -64,7 +65,8 @@ class Prediction:
     """The probability of each class in each window of ``cut``, and what computed it.
 
     ``reasons`` says for each window why the model abstains there, or "" where it does not. It is
-    None if abstention was off.
+    None if abstention was off. ``trip_doubts`` has the trips that as a whole are a near tie, or of
+    a class that the model withholds, with the reason.
     """
 
     cut: TripWindows
@@ -73,6 +75,7 @@ class Prediction:
     backend: str
     steps_per_second: float | None
     reasons: np.ndarray | None = None
+    trip_doubts: dict[int, str] = field(default_factory=dict)
 
     @property
     def judged(self) -> np.ndarray:
@@ -95,16 +98,24 @@ class Prediction:
     def trip_labels(self) -> dict[int, str]:
         """For the index of each trip that has windows, the class that is likeliest on average.
 
-        Only judged windows count. A trip with under a quarter of those is "unknown".
+        Only judged windows count. A trip with under a quarter of those is "unknown", as is one
+        in ``trip_doubts``.
         """
         trip, judged = self.cut.trip, self.judged
         totals = np.zeros((len(self.cut.trips), len(self.classes)))
         np.add.at(totals, trip[judged], self.probabilities[judged])
         enough = np.bincount(trip, judged) >= LEAST_TRIP_COVERAGE * np.bincount(trip)
+        enough[[index for index in self.trip_doubts if index < len(enough)]] = False
         return {
             index: self.classes[totals[index].argmax()] if enough[index] else UNKNOWN
             for index in np.unique(trip).tolist()
         }
+
+    def why_unknown(self, trip: int) -> str:
+        """The reason for an "unknown" in `trip_labels`."""
+        assert self.reasons is not None
+        reasons = self.reasons[self.cut.trip == trip]
+        return self.trip_doubts.get(trip) or Counter(filter(None, reasons)).most_common(1)[0][0]
 
     def decisions(self, trip: int = 0) -> list[Decision]:
         """The windows of the trip at this index, as plain data."""
@@ -168,7 +179,22 @@ class StyleModel(TripModel):
         prediction = self.predict_windows(cut, backend, target, progress)
         if not abstain or self.limits is None:
             return prediction
-        return replace(prediction, reasons=self.limits.reasons(prediction.cut))
+        return self.abstaining(prediction)
+
+    def abstaining(self, prediction: Prediction) -> Prediction:
+        """With the reasons to decline each window, and each trip."""
+        assert self.limits is not None
+        trip, chances = prediction.cut.trip, prediction.probabilities
+        unlike = self.limits.reasons(prediction.cut)
+        familiar = unlike == ""
+        reasons = np.where(familiar, self.limits.doubts(self.classes, chances), unlike)
+        # Doubtful windows count here, or the few others would speak for the whole trip.
+        totals = np.zeros((len(prediction.cut.trips), len(self.classes)))
+        np.add.at(totals, trip[familiar], chances[familiar])
+        doubts = self.limits.doubts(self.classes, totals)
+        enough = np.bincount(trip, familiar) >= LEAST_TRIP_COVERAGE * np.bincount(trip)
+        doubted = {i: doubts[i] for i in np.unique(trip).tolist() if enough[i] and doubts[i]}
+        return replace(prediction, reasons=reasons, trip_doubts=doubted)
 
     def predict_windows(
         self,

@@ -6,7 +6,7 @@ from ..options.data import Data
 from ..options.paths import OutputFolder
 from ..output import json_option, print_json, progress_bar
 
-_FILES = ("uah-all-noncommercial.npz", "uah-phone-noncommercial.npz")
+_FILES = [f"uah-{sensors}-noncommercial.npz" for sensors in ("all", "phone", "gps")]
 
 
 @click.command("pretrain")
@@ -27,4 +27,4 @@ def command(dataset: Path, out: Path | None, as_json: bool) -> None:
         print_json({"models": list(map(str, paths)), "licence": pretrained.LICENCE} | data.facts())
     else:
         click.echo("\n".join(data.summary.lines()))
-        click.echo(f"Wrote {' and '.join(map(str, paths))}\n{pretrained.LICENCE}")
+        click.echo(f"Wrote {', '.join(map(str, paths))}\n{pretrained.LICENCE}")

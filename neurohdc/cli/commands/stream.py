@@ -62,7 +62,8 @@ def command(
     rows = LiveRows(sys.stdin.buffer, _SOURCE, options)
     model = model or pretrained_for_channels(rows.channels)
     decided = False
-    for decision in _decisions(rows, model, ResampledStream(model, target, abstain, confidence)):
+    stream = ResampledStream(model, target, abstain, confidence)
+    for decision in _decisions(rows, model, stream, abstain):
         if model.licence and not decided:
             click.echo(model.licence, err=True)
         decided = True
@@ -73,16 +74,27 @@ def command(
         )
 
 
-def _decisions(rows: LiveRows, model: StyleModel, stream: ResampledStream) -> Iterator[Decision]:
+def _decisions(
+    rows: LiveRows, model: StyleModel, stream: ResampledStream, abstain: bool
+) -> Iterator[Decision]:
     samples = rows.read(stream.channels, model.framing.window, model.framing.rate)
+    unsure = ""
     for count, (time, values) in enumerate(samples):
         try:
             if count == 0:
                 stream.refuse_slow_step(rows.motion_step)
                 for guess in rows.guesses:
                     click.echo(f"Guessed: {guess}", err=True)
+                if abstain and model.limits:
+                    unsure = model.limits.unit_reason(rows.guesses)
             decisions = stream.push(values, time)
         except InputError as error:
             raise rows.error(error) from error
-        yield from decisions
-    yield from stream.finish()
+        yield from _declined(decisions, unsure)
+    yield from _declined(stream.finish(), unsure)
+
+
+def _declined(decisions: list[Decision], reason: str) -> list[Decision]:
+    if not reason:
+        return decisions
+    return [each.of(each.start, each.end, (), [], reason) for each in decisions]

@@ -31,7 +31,7 @@ optional_model_options = bundle_options(
     ),
     click.option(
         "--sensors",
-        type=click.Choice(["all", "phone"]),
+        type=click.Choice(["all", "phone", "gps"]),
         help="Which packaged model.  [default: the best for the channels]",
     ),
 )

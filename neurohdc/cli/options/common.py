@@ -64,8 +64,9 @@ recipe_options = bundle_options(
     click.option("--kind", type=click.Choice(list(KINDS)), default="spiking", show_default=True),
     click.option(
         "--sensors",
-        type=click.Choice(["all", "phone", "paper"]),
-        help="phone is IMU and GPS speed.  [default: all that the recordings have]",
+        type=click.Choice(["all", "phone", "gps", "paper"]),
+        help="phone is IMU and GPS speed; gps is speed alone, at 1 Hz.  "
+        "[default: all that the recordings have]",
     ),
     click.option(
         "--window",

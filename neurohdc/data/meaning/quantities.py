@@ -7,13 +7,14 @@ import numpy as np
 
 from ...errors import InputError
 from ..apps import PLAIN, App
-from ..notes import Note
+from ..notes import Note, of_kind
 from ..options import QUANTITY_UNITS, VECTOR_UNITS
 from ..tables.table import Table
 from ..tables.timestamps import Clock, read_clocks, unclear
 from .columns import Column, is_position
 from .units import guess_unit, holds_gravity
 
+_TOO_FAST_FOR_MPH = 26.0  # m/s. That many km/h, read as mph, would be 150 km/h.
 _GUESSED_FROM_SIZE = (*VECTOR_UNITS, "speed", "heading", "yaw_rate")
 _POSITION = "not read: a position"
 _SIGNS = {"longitudinal": " (forward +)", "lateral": " (left +)", "yaw_rate": " (left +)"}
@@ -164,6 +165,14 @@ class ColumnLog:
         text = f"{headers}: no unit is given; guessed {unit} (--column sets it)"
         if text not in self.notes:
             self.notes.append(Note(text, "guessed", [name]))
+
+    def doubt_speed(self, column: Column, unit: str, speed: np.ndarray) -> None:
+        """Mark the guess of a speed that nothing bears out, unless no other unit is plausible."""
+        if unit == "km/h" and np.mean(speed > _TOO_FAST_FOR_MPH) > 0.01:
+            return
+        for note in of_kind(self.notes, "guessed"):
+            if note.subjects == ("speed",):
+                note.remedy = f"give it, as in --column 'speed={column.header}:km/h'"
 
     def leave_out_positions(self, table: Table, numbers: set[int]) -> None:
         self.positions |= numbers

@@ -167,6 +167,8 @@ def understand(table: Table, options: ReadOptions) -> Meaning:
     }
     if not proven and guesses.get("speed") == "m/s" and not quantities.keys() & _FELT:
         log.note_guess("speed", quantities["speed"].columns, "m/s")
+    if not proven and "speed" in guesses:
+        log.doubt_speed(quantities["speed"].columns[0], guesses["speed"], values["speed"])
     has_more = bool(set(free) - log.positions or quantities)
     if track and "speed" not in found and not (has_more and _is_slow(track)):
         values = {"speed": track.speed, "heading": track.heading} | values
