@@ -43,7 +43,7 @@ def driving_scores(
     for driver in np.unique(cut.drivers):
         training, test = cut[cut.drivers != driver], cut[cut.drivers == driver]
         fitted = clone(classifier).set_params(random_state=recipe.seed)
-        fitted.fit(training.windows, training.labels, training.drivers)
+        fitted.fit(recipe.examples(training).windows, training.labels, training.drivers)
         windows, network = test.windows.trimmed(), fitted.network_
         chances = fitted.predict_proba(windows)
         fold: State = {

@@ -5,7 +5,7 @@ import pytest
 from scipy import signal
 
 from neurohdc.data.conditioning import Feature, condition, filter_bank, needed_channels
-from neurohdc.data.sensors import SENSOR_SETS
+from neurohdc.data.sensors import SENSOR_SETS, sensor_features
 from neurohdc.data.trip import Trip
 from neurohdc.errors import InputError
 
@@ -50,7 +50,7 @@ def test_missing_values_caps_and_differences():
 
 @pytest.mark.parametrize("sensors", SENSOR_SETS)
 def test_no_feature_sees_the_future_or_the_size_of_a_block(trips, sensors):
-    trip, features = trips[0], SENSOR_SETS[sensors]
+    trip, features = trips[0], sensor_features(sensors, filtered=True)
     bank = filter_bank(features, trip.rate)
     samples = np.column_stack([trip.channels[name] for name in needed_channels(features)])
     pieces = [bank.process(piece) for piece in np.split(samples, [1, 2, 50, 700])]

@@ -117,13 +117,16 @@ def test_counts_agree_with_the_spikes_of_a_vendors_simulator(name, model, trips)
 
     counted = count_activity(graph, spikes)
 
-    for layer, did, before, after in zip(graph.layers, counted, rasters, rasters[1:], strict=False):
-        used = layer.synapses.to_dense() != 0
-        deployed = np.ones_like(used) if used.mean() >= 0.9 else used
-        assert did.spikes == after.sum() > 0
-        assert (did.spikes_in, did.neuron_updates) == (before.sum(), after.size)
-        assert did.effective_acs == (before.astype(int) @ used).sum()
-        assert did.synops == (before.astype(int) @ deployed).sum()
+    sent = dict(zip(graph.nodes, rasters, strict=True))
+    assert [did.spikes for did in counted] == [*(raster.sum() for raster in rasters[1:-1]), 0]
+    for layer, did in zip(graph.layers, counted, strict=True):
+        assert did.neuron_updates == sent[layer.name].size
+        for connection, carried in zip(layer.connections, did.connections, strict=True):
+            before, used = sent[connection.source].astype(int), connection.to_dense() != 0
+            deployed = np.ones_like(used) if used.mean() >= 0.9 else used
+            assert carried.spikes_in == before.sum() > 0
+            assert carried.effective_acs == (before @ used).sum()
+            assert carried.synops == (before @ deployed).sum()
 
 
 @pytest.mark.parametrize("seed", range(5))
