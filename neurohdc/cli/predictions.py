@@ -76,11 +76,14 @@ class TextPrinter:
         self._last: TripResult | None = None
         self._labels: Counter[str] = Counter()
         self._remarks: dict[str, None] = {}
+        self._keys: dict[str, None] = {}
         self._reused = 0
 
     def add(self, result: TripResult) -> None:
+        self._keys |= dict.fromkeys(f"{mark} {name}" for name, mark in _letters(result).items())
         if len(self._rows) < _MOST_ROWS:
-            verdict = [result.label, percent(result.confidence), brief(result) or _strip(result)]
+            over_time = f"{_strip(result) if result.coverage else ''} {brief(result)}".strip()
+            verdict = [result.label, percent(result.confidence), over_time]
             self._rows.append(([result.trip, *fact_tables.trip_cells(result)], verdict))
         self._last = result
         self._labels[result.label] += 1
@@ -93,7 +96,7 @@ class TextPrinter:
         if trips == 1:
             _print_trip(self._last)
         else:
-            self._print_fleet(trips, self._last)
+            self._print_fleet(trips)
         click.echo()
         if self._reused:
             click.echo(
@@ -104,13 +107,12 @@ class TextPrinter:
         for line in [*self._remarks, *(f"Wrote {name}" for name in files)]:
             click.echo(line)
 
-    def _print_fleet(self, trips: int, example: TripResult) -> None:
+    def _print_fleet(self, trips: int) -> None:
         terms = DRIVING if self._totals.drivers else GENERAL
         header = [terms.trip, *fact_tables.TRIP_HEADER][: None if self._totals.drivers else 2]
         rows = ([*facts[: len(header)], *verdict] for facts, verdict in self._rows)
         print_table([*header, terms.style, "confidence", "over time, or why not"], rows)
-        key = [f"{letter} {name}" for name, letter in _letters(example).items()]
-        click.echo(f"\nOver time: {', '.join(key)}, {_ABSTAINED} unknown.")
+        click.echo(f"\nOver time: {', '.join(self._keys)}, {_ABSTAINED} unknown.")
         if trips > len(self._rows):
             click.echo(f"The first {len(self._rows)} are shown; --out or --json gives all.")
         counts = ", ".join(f"{count:,} {label}" for label, count in self._labels.most_common())
@@ -124,7 +126,8 @@ class TextPrinter:
 def _print_facts(result: TripResult, facts: DriveFacts) -> None:
     click.echo(f"{result.trip} ({clock(result.seconds)})")
     figures = fact_tables.headline(facts)
-    click.echo(", ".join(f"{name} {value}" for name, value in figures.items()).capitalize())
+    if figures:
+        click.echo(", ".join(f"{name} {value}" for name, value in figures.items()).capitalize())
     click.echo("\n".join(fact_tables.sentences(result)))
     if facts.events:
         click.echo()
@@ -140,7 +143,8 @@ def _print_trip(result: TripResult) -> None:
         _print_facts(result, result.facts)
     subject = "Style" if result.facts else f"{result.trip} ({clock(result.seconds)})"
     click.echo(f"{subject}: {result.label} ({why})")
-    if parts := stretches(result):
+    parts = stretches(result) if result.coverage or not result.facts else []
+    if parts:
         click.echo()
         print_table(
             ["from", "to", result.terms.style, "confidence, or why not"],

@@ -24,4 +24,5 @@ GENERAL = Terms("recording", "subject", "label")
 
 
 def terms_for(channels: Iterable[str]) -> Terms:
-    return GENERAL if _OF_A_CAR.isdisjoint(channels) else DRIVING
+    names = set(channels)
+    return DRIVING if names & _OF_A_CAR or names == {"speed"} else GENERAL

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..backends import Backend, Progress, no_progress
 from ..data.facts import DriveFacts, Event, facts_and_motion
+from ..data.facts.speed import why_no_speed
 from ..data.terms import DRIVING, GENERAL, Terms, terms_for
 from ..data.trip import Trip
 from ..errors import InputError
@@ -171,7 +172,7 @@ class TripPredictor:
 
         for index, trip in enumerate(trips):
             model = self.model or pretrained_for(trip)
-            reason = why_unsuited(model, trip) if self.model is None else ""
+            reason = "" if self.model else why_no_speed(trip) or why_unsuited(model, trip)
             if reason := reason or (_why_too_short(model, trip) if self._is_drive(trip) else ""):
                 finish(index, model, {"label": UNKNOWN, "confidence": None, "reason": reason}, {})
             elif refusal := _refusal(model, trip):
@@ -195,8 +196,9 @@ class TripPredictor:
         """An accelerometer alone may be on anything. The model that it is given to says on what."""
         if trip.is_case:
             return False
-        channels = [*trip.channels, *(self.model.framing.channels if self.model else ())]
-        return self.model is None or terms_for(channels) is DRIVING
+        if self.model is None:
+            return True
+        return DRIVING in (terms_for(trip.channels), terms_for(self.model.framing.channels))
 
 
 def _why_too_short(model: StyleModel, trip: Trip) -> str:

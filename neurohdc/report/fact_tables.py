@@ -16,7 +16,8 @@ TRIP_HEADER = ("length", "km", "harsh events")
 METHOD = (
     "Distance, speeds and events need no model. Harsh is from "
     + ", ".join(f"{THRESHOLDS[kind]:.2f} m/s² for {kind}" for kind in KINDS[:-1])
-    + f", and {THRESHOLDS['manoeuvre']:.2f} m/s² for a manoeuvre whose direction cannot be told."
+    + f", and {THRESHOLDS['manoeuvre']:.2f} m/s² for a manoeuvre whose direction cannot be told"
+    + f" ({THRESHOLDS['acceleration']:.2f} without a gyroscope)."
 )
 _MOST_HANDLINGS = 8
 

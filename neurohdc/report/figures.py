@@ -13,11 +13,12 @@ from ..storage import atomic_write
 
 # Okabe and Ito's colours, which stay apart with colour blindness.
 _STYLE_COLOURS = {"normal": "#009e73", "aggressive": "#d55e00", "drowsy": "#0072b2"}
+_STYLE_COLOURS["calm"] = _STYLE_COLOURS["normal"]
 
 
 def class_colours(classes: Sequence[str]) -> list:
     """One colour for each class; the driving styles always get the same ones."""
-    if set(classes) <= set(_STYLE_COLOURS):
+    if set(classes) <= set(_STYLE_COLOURS) and not {"calm", "normal"} <= set(classes):
         return [_STYLE_COLOURS[name] for name in classes]
     palette = colormaps["tab10" if len(classes) <= 10 else "tab20"]
     return [palette(index % palette.N) for index in range(len(classes))]

@@ -153,7 +153,8 @@ def _draw_signals(panel: Axes, signals: State) -> None:
 def _evenly(panel: Axes, count: int) -> np.ndarray:
     """Moments that are drawn at equal distances, from end to end."""
     scale = panel.xaxis.get_transform()
-    return scale.inverted().transform(np.linspace(*scale.transform(panel.get_xlim()), count))
+    left, right = scale.transform(panel.get_xlim())
+    return scale.inverted().transform(np.linspace(left, right, count))
 
 
 def _label(panel: Axes, x: float, y: float, text: str) -> None:

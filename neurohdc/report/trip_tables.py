@@ -87,7 +87,8 @@ def trips_csv(
     def rows(result: TripResult) -> Iterator[list[object]]:
         own = result.shares
         shares = (round(share, 4) for share in (result.coverage, *(own.get(n, 0) for n in classes)))
-        row = [result.seconds, result.label, result.confidence, result.reason, *shares, None]
+        row: list[object] = [result.seconds, result.label, result.confidence, result.reason]
+        row += [*shares, None]
         if driving and (facts := result.facts):
             row += [result.driver, result.role, *(getattr(facts, name) for name in _FACTS)]
             row += [len(facts.events) if facts.hardest else None, *map(facts.counts.get, KINDS)]

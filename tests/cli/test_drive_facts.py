@@ -18,17 +18,28 @@ def log(driver, trip, stops):
 
 def test_a_log_that_no_model_can_judge_has_its_facts_everywhere(tmp_path):
     frame, table = log("ann", "a", 2), tmp_path / "log.csv"
+    frame["speed (m/s)"] = (frame["speed (m/s)"] - 8).clip(0)  # too slow for any model
     frame.to_csv(table, index=False)
     files = "--report", tmp_path / "r.html", "--events", tmp_path / "e.csv"
     (trip,) = run_json("predict", table, *files)["trips"]
-    assert (trip["label"], "lacks the channels" in trip["reason"]) == ("unknown", True)
+    assert (trip["label"], bool(trip["reason"])) == ("unknown", True)
     assert trip["distance_km"] == pytest.approx(frame["speed (m/s)"].sum() / 1000, abs=0.02)
     events = [[e[key] for key in ("kind", "start", "end", "peak")] for e in trip["events"]]
-    assert events == [["braking", 49, 54, 4], ["braking", 149, 154, 4]]
+    assert events == [["braking", 49, 52, 4], ["braking", 149, 152, 4]]
     assert [list(event[:4]) for event in predict(frame)[0].events] == events
     assert pd.read_csv(tmp_path / "e.csv").iloc[:, 5:9].to_numpy().tolist() == events
     for text in (run("predict", table).stdout, (tmp_path / "r.html").read_text("utf-8")):
-        assert text.index("11.3 km") < text.index("4.0 m/s²") < text.index("Style: unknown")
+        assert (
+            text.index(f"{trip['distance_km']:.2f} km")
+            < text.index("4.0 m/s²")
+            < text.index("Style: unknown")
+        )
+
+
+def test_a_speed_without_a_unit_is_not_guessed_at():
+    (result,) = predict(pd.DataFrame({"time": range(600), "speed": 60 + np.sin(range(600))}))
+    assert (result.label, result.distance_km, result.events) == ("unknown", None, ())
+    assert "--column speed=" in result.reason
 
 
 def test_a_fleet_has_totals_and_a_row_for_each_driver(tmp_path):

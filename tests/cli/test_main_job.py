@@ -95,7 +95,9 @@ def test_a_missing_sensor(trips_folder, model_path, tmp_path):
 
 def test_a_trip_shorter_than_a_window(tmp_path, model_path):
     short = write_uah_trip(synthetic_trips(1, minutes=0.5)[0], tmp_path)
-    assert "shorter than one window of 60 s" in refusal("predict", short, "--model", model_path)
+    (trip,) = run_json("predict", short, "--model", model_path)["trips"]
+    assert (trip["label"], trip["distance_km"] > 0) == ("unknown", True)
+    assert "shorter than one window of 60 s" in trip["reason"]
 
 
 def test_a_single_class(trips, tmp_path):

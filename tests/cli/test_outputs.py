@@ -27,6 +27,8 @@ PROGRAM = [sys.executable, "-m", "neurohdc"]
 READ_ONLY = {
     "intervals",
     "networks",
+    "sample",
+    "input_path",
     "embedder",
     "paths",
     "dataset",

@@ -76,7 +76,7 @@ def test_what_is_impossible_is_said():
     assert "without training windows, and cannot get them right (rare)" in scores.notes[0]
     one_each = evaluate([noise(n, name) for n, name in enumerate("xyz")], SMALL)
     assert one_each.split == "time"
-    assert "recognising the trip may raise these scores" in one_each.notes[0]
+    assert "recognising the recording may raise these scores" in one_each.notes[0]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -146,7 +146,7 @@ def test_test_data_is_never_trained_on(tmp_path):
     apart = run_json("evaluate", *tmp_path.glob("?.csv"), "--test", tmp_path / "test", *OPTIONS)
     assert scores["windows"] == apart["windows"]
     assert [each["path"][-5:] for each in scores["skipped"]] == ["4.csv", "5.csv"]
-    assert scores["notes"] == ["Left out, since other trips hold the same values: piece."]
+    assert scores["notes"] == ["Left out, since other recordings hold the same values: piece."]
     assert "is also test data" in refusal("evaluate", tmp_path, "--test", tmp_path, *OPTIONS)
 
     def network(training):

@@ -77,7 +77,7 @@ def command(
     from ...data.terms import DRIVING, terms_for
     from ...models.fleet import predict_fleet, require_a_result
     from ...models.predict import Failure
-    from ...models.pretrained import pretrained
+    from ...models.pretrained import SENSORS, pretrained
     from ...models.totals import FleetTotals
     from ...report.fact_tables import write_drivers_csv
     from ...report.trip_tables import events_csv, trips_csv, windows_csv
@@ -87,7 +87,8 @@ def command(
     if out and out.suffix.lower() in (".csv", ".html"):
         raise InputError(f"--out takes a folder; for {out}, use --csv or --report")
     passengers = _passengers(folder, embedder, user)
-    classes = (model or pretrained()).classes
+    models = [model] if model else map(pretrained, SENSORS)
+    classes = list(dict.fromkeys(name for each in models for name in each.classes))
     driving = model is None or terms_for(model.framing.channels) is DRIVING
     windows_table = partial(windows_csv, classes=classes)
     wanted: list[tuple[Callable[[Path], Any], Path | None]] = [

@@ -12,7 +12,7 @@ from ..phone.mounting import runs
 from ..trip import Trip
 from .events import KINDS, Event, find_events
 from .motion import Motion, motion_of
-from .speed import KM_PER_HOUR, Fixes, speed_fixes
+from .speed import KM_PER_HOUR, Fixes, speed_fixes, why_no_speed
 
 _VEHICLE_SPEED = 10 / KM_PER_HOUR
 _SHORTEST_WITHOUT_SPEED = 10.0
@@ -101,7 +101,8 @@ def facts_and_motion(trip: Trip) -> tuple[DriveFacts | None, Motion]:
     fixes = speed_fixes(trip)
     motion = motion_of(trip, fixes)
     if fixes is None and not motion.pushes and motion.handled is None:
-        return None, motion
+        why = why_no_speed(trip)
+        return DriveFacts(caveats=(f"The {why}.",)) if why else None, motion
     found: dict[str, Any] = fixes.totals() if fixes else {}
     if motion.handled is not None:
         spans = motion.time[runs(motion.handled) - [0, 1]] + [0, 1 / motion.rate]

@@ -46,11 +46,14 @@ def find_events(motion: Motion, fixes: Fixes | None) -> tuple[tuple[Event, ...],
         if np.isnan(push).all():
             continue
         rest = np.nan_to_num(push)
+        # Without a gyroscope, an ordinary bend must not pass for a manoeuvre.
+        may_be_a_bend = kind == "manoeuvre" and motion.yaw_rate is None
+        threshold = THRESHOLDS["acceleration" if may_be_a_bend else kind]
         for start, stop in pieces(push > _EDGE, motion.bounds):
             rows = slice(start, stop)
             if fixes and not _is_confirmed(kind, push, rows, motion, fixes):
                 rest[rows] = 0
-            elif push[rows].max() >= THRESHOLDS[kind]:
+            elif push[rows].max() >= threshold:
                 events.append(_event(kind, push, rows, motion, fixes))
         hardest[kind] = round(max(float(rest.max()), 0.0), 2)
     return _joined(events, directed="level" not in motion.pushes), hardest

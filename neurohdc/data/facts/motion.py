@@ -149,7 +149,7 @@ def _without_directions(trip: Trip, motion: Motion) -> Motion:
     motion.pushes["level"] = level
     untold = "braking, acceleration and cornering"
     untold = untold if motion.yaw_rate is None else "braking and acceleration"
-    motion.caveats.append(f"Forward is not known, so {untold} are all called manoeuvres.")
+    motion.caveats.append(f"Forward is not known, so {untold} are called manoeuvres.")
     return motion
 
 

@@ -85,6 +85,13 @@ class Fixes:
         return np.where(known, np.append(steady, 0)[last], np.nan)
 
 
+def why_no_speed(trip: Trip) -> str:
+    """Why the trip's speed cannot be used, if it has one; else ""."""
+    if "speed" not in trip.channels or trip.unit("speed"):
+        return ""
+    return "speed has no unit; give one, as in --column speed=HEADER:km/h"
+
+
 def speed_fixes(trip: Trip) -> Fixes | None:
     """None if the trip has no speed in a known unit."""
     if "speed" not in trip.channels or trip.unit("speed") != "m/s":
