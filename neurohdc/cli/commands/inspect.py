@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ...data.summary import ReadSummary, Skipped, skipped_lines, some
+from ...data.terms import terms_for
 from ...errors import InputError
 from ...report.formats import origin
 from ..options.data import Data, data_options
@@ -68,12 +69,13 @@ def _describe(trip: Trip) -> dict[str, Any]:
 
 def _print_trips(trips: list[dict[str, Any]]) -> None:
     """Trips that were understood in the same way share one description."""
+    terms = terms_for(channel for trip in trips for channel in trip["channels"])
     alike = defaultdict(list)
     for trip in trips:
         alike[str((trip["units"], trip["columns"]))].append(trip)
     for group in alike.values():
         print_table(
-            ["trip", "seconds", "Hz", "recorded Hz", "label", "driver"],
+            [terms.trip, "seconds", "Hz", "recorded Hz", "label", terms.driver],
             (
                 [
                     trip["trip"],
@@ -105,4 +107,4 @@ def _print_trips(trips: list[dict[str, Any]]) -> None:
         click.echo()
     seconds = sum(trip["recorded_seconds"] for trip in trips)
     kinds = " and ".join(sorted({trip["data"] for trip in trips}))
-    click.echo(f"{len(trips)} {kinds} trip{'s' * (len(trips) > 1)}, {seconds / 60:.1f} minutes")
+    click.echo(f"{terms.trips(len(trips), kinds)}, {seconds / 60:.1f} minutes")
