@@ -68,7 +68,8 @@ class StepLabels(WindowClassifier):
 def _has_time_axis(y: Any) -> bool:
     if isinstance(y, list | tuple) or getattr(y, "dtype", None) == np.dtype(object):
         return any(np.size(row) > 1 for row in y)
-    return np.ndim(y) == 2 and np.shape(y)[1] > 1
+    shape = np.asarray(y).shape
+    return len(shape) == 2 and shape[1] > 1
 
 
 def _steps(windows: Windows) -> Windows:
