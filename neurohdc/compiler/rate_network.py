@@ -4,7 +4,9 @@ Time is in steps, and rates are in spikes for each step.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -93,10 +95,11 @@ class RateNetwork:
         starts, stops = spans.T
         return (totals[stops] - totals[starts]) / (stops - starts)[:, None] + self.intercept
 
-    def hidden_layer(self) -> LifLayer:
+    def hidden_layer(self, connect: Callable[[np.ndarray], Any] = Synapses.from_dense) -> LifLayer:
         """The hidden neurons as integers, at the finest scale at which nothing can overflow.
 
         They have no refractory period and no floor, so the layer runs on both targets.
+        ``connect`` makes its synapses from integer weights shaped (sources, neurons).
         """
         current_decay = round(leak(self.neurons.synapse) * 2**DECAY_BITS) - 1
         voltage_decay = min(round(leak(self.neurons.membrane) * 2**DECAY_BITS), MAX_DECAY)
@@ -115,7 +118,7 @@ class RateNetwork:
         )
         return LifLayer(
             "hidden",
-            Synapses.from_dense(np.rint(self.weights * scale).astype(np.int8)),
+            connect(np.rint(self.weights * scale).astype(np.int8)),
             threshold=round(threshold * scale),
             bias=np.rint(bias * scale).astype(int),
             current_decay=current_decay,

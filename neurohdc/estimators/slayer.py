@@ -1,21 +1,21 @@
 """The spiking encoder under a head that lava-dl's SLAYER trains, spike by spike."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..backends import get_backend
-from ..compiler.head import Readout
-from ..errors import BackendError, InputError
-from ..graph import Graph
+from ..compiler.head import compile_sum_head
+from ..errors import BackendError
+from ..graph import Graph, Synapses
 from ..lava_dl.calls import call, require_environment
-from ..network.network import SpikingNetwork
 from ..series.windows import Windows
 from .base import SpikingClassifier
-from .ladder import LadderClassifier
+from .borrowed_encoder import default_classifier
 from .settings import setting
+from .spiking_encoder import LONGEST_MEMORY
 
 _NEURON_STEPS_PER_CLASS, _FEWEST_PER_CLASS, _MOST_PER_CLASS = 256, 4, 64
 _MOST_RASTER_VALUES, _SETTLING_STEPS = 2**29, 16
@@ -24,7 +24,7 @@ _PROBE_STEPS = 256
 
 @dataclass(eq=False, repr=False)
 class SlayerClassifier(SpikingClassifier):
-    """The encoder of `SpikingHDCClassifier`, with an output layer trained by SLAYER.
+    """The encoder of `SpikingHDCClassifier`, a layer trained by SLAYER, and a sum for each class.
 
     That layer starts from random weights, and learns with 8-bit weights and fixed-point neurons,
     so the graph gives exactly the spikes that SLAYER trained. Only `fit` needs the environment
@@ -32,11 +32,11 @@ class SlayerClassifier(SpikingClassifier):
 
     Parameters
     ----------
-    n_neurons, penalty
-        As in `SpikingHDCClassifier`. Its validation chooses the penalty on the weights, and the
+    n_neurons, penalty, longest_memory
+        As in `SpikingHDCClassifier`, which also chooses the penalty on the weights, and the
         factor that turns spike rates into logits.
     neurons_per_class
-        Output neurons whose rates are averaged. By default 4, and more for cases under 64 samples.
+        Trained neurons whose rates are summed. By default 4, and more for cases under 64 samples.
     updates
         Steps of gradient descent, each on up to 8,192 samples.
     encoder
@@ -49,52 +49,49 @@ class SlayerClassifier(SpikingClassifier):
     penalty: float | None = None
     encoder: Mapping[str, Any] | None = None
     random_state: int | None = 0
+    longest_memory: float = LONGEST_MEMORY
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         enough = _NEURON_STEPS_PER_CLASS // int(np.median(windows.lengths))
         per_class = self.neurons_per_class or min(max(enough, _FEWEST_PER_CLASS), _MOST_PER_CLASS)
-        linear = self._linear_classifier()
+        linear = default_classifier(self, self.encoder)
         require_environment()
-        linear.fit(windows, labels, groups)
-        encoder, validation = linear.encoder_, linear.validation_
+        encoder = linear.fit(windows, labels, groups).encoder_
         rng = np.random.default_rng(self.random_state)
-        if len(windows.samples) * encoder.layer.size > _MOST_RASTER_VALUES:
-            each = (windows.lengths.mean() + _SETTLING_STEPS) * encoder.layer.size
+        if len(windows.samples) * encoder.size > _MOST_RASTER_VALUES:
+            each = (windows.lengths.mean() + _SETTLING_STEPS) * encoder.size
             kept = np.sort(rng.permutation(len(windows))[: int(_MOST_RASTER_VALUES / each) + 1])
             windows, labels = windows[kept].separated(_SETTLING_STEPS), labels[kept]
 
-        spikes, spans = encoder.code.encode(windows)
-        rates, probe_steps = encoder.rates(windows), min(windows.episodes[1], _PROBE_STEPS)
+        probe = encoder.code.encode(windows)[0].cut(0, min(windows.episodes[1], _PROBE_STEPS))
+        sent = np.hstack(get_backend().run(replace(encoder.graph, lags=0), probe).outputs)
+        rates = encoder.rates(windows)
         trained = call(
             "neurohdc.lava_dl.slayer_head",
             "train",
-            packed_raster=np.packbits(get_backend().run(encoder.graph, spikes).outputs[0], axis=1),
-            spans=spans,
+            packed_raster=np.packbits(encoder.raster(windows), axis=1),
+            spans=windows.spans,
             labels=labels,
             rate_mean=rates.mean(axis=0),
             rate_variance=rates.var(axis=0),
             n_classes=len(self.classes_),
             neurons_per_class=per_class,
-            penalty=validation.penalty,
+            penalty=linear.penalty_,
             updates=self.updates,
             seed=rng.integers(2**32),
-            probe_steps=probe_steps,
+            probe=np.pad(sent[:-1], [(1, 0), (0, 0)]),
         )
-        layers = (encoder.layer, *Graph.from_state(trained["graph"]).layers)
-        gain = validation.sharpness / (trained["rate_span"] * per_class)
-        network = SpikingNetwork.for_both_targets(
-            encoder.code, layers, Readout(gain, np.zeros(len(self.classes_))), windows.origin
+        hidden: Any = Graph.from_state(trained["graph"]).layers[0]
+        hidden = replace(hidden, synapses=encoder.connections(hidden.synapses.to_dense()))
+        gain = linear.sharpness_ / (trained["rate_span"] * per_class)
+        output, readout = compile_sum_head(
+            gain * np.eye(len(self.classes_)).repeat(per_class, axis=0),
+            np.zeros(len(self.classes_)),
+            np.zeros(hidden.size),
+            lambda weights: [Synapses.from_dense(weights)],
         )
-        ours = get_backend().run(network.graph(), spikes.cut(0, probe_steps)).outputs[-1]
+        network = encoder.network([hidden, output], readout, windows.origin)
+        ours = get_backend().run(replace(network.graph(), lags=0), probe, [-2]).outputs[0]
         if not np.array_equal(ours, trained["probe"]):
             raise BackendError("SLAYER's spikes differ from the graph's; lava-dl must be 0.6.0")
         self.network_ = network
-
-    def _linear_classifier(self) -> LadderClassifier:
-        linear = LadderClassifier(
-            self.n_neurons, penalty=self.penalty, random_state=self.random_state
-        )
-        settings, known = self.encoder or {}, linear.get_params()
-        if not (isinstance(settings, Mapping) and set(settings) <= set(known)):
-            raise InputError(f"encoder must be a dict with keys from {', '.join(known)}")
-        return linear.set_params(**settings)

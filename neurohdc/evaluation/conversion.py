@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..backends import Progress, get_backend, installed_backends, no_progress
+from ..backends.verify import compare
 from ..data.framing import TripWindows
 from ..data.trip import Trip
 from ..errors import InputError
@@ -30,7 +31,7 @@ class Stage:
     """The decisions of one form of the network, beside the rate network's on the same windows.
 
     On a vendor's backend, ``spikes`` are those of `fast` in all layers, and ``mismatches`` the
-    neurons and steps in which the vendor differs.
+    neurons and steps in which the vendor differs, in a spike or in the output's voltage.
     """
 
     name: str
@@ -157,14 +158,15 @@ def _until_last_case(windows: Windows) -> Windows:
 def _on_vendor(
     network: SpikingNetwork, windows: Windows, name: str, progress: Progress
 ) -> tuple[np.ndarray, int, int]:
-    """The logits from the vendor's own spikes, the spikes on `fast`, and how many differ."""
+    """The logits from the vendor's own output, the spikes on `fast`, and the mismatches."""
     backend = get_backend(name)
     graph, (spikes, spans) = network.graph(backend.targets[0]), network.encode(windows)
     theirs = backend.run(graph, spikes, progress=progress).outputs
     ours = get_backend().run(graph, spikes).outputs
-    counts = np.array([theirs[-1][start:stop].sum(axis=0) for start, stop in spans])
+    compared = [compare(graph, *each) for each in zip(graph.probes(), ours, theirs, strict=True)]
+    sums = np.array([theirs[-1][start:stop].sum(axis=0, dtype=np.int64) for start, stop in spans])
     return (
-        network.readout(counts, spans[:, 1] - spans[:, 0]),
-        sum(int(np.count_nonzero(own)) for own in ours),
-        sum(int(np.count_nonzero(own != other)) for own, other in zip(ours, theirs, strict=True)),
+        network.readout(sums, spans[:, 1] - spans[:, 0]),
+        sum(layer.spikes for layer in compared),
+        sum(layer.mismatches for layer in compared),
     )

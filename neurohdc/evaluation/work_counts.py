@@ -1,12 +1,12 @@
 """All that a model computed on the test windows of an evaluation. Counts only: no costs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from ..graph import place
+from ..graph import check_fit
 from ..network.network import SpikingNetwork
 from ..network.workload import Workload
 from ..series.windows import Windows
@@ -36,7 +36,7 @@ def count_work(folds: list[FoldResult]) -> State:
     """Totals over ``seconds`` of driving and ``decisions``, for folds that ran on `TARGET`.
 
     The footprint and the sparsities are means over the folds' models. Only a spiking model has
-    ``chip``: its placement, and for each layer the totals of the core with the most neurons.
+    ``chip``: its placement, and for each layer the totals of the core with most of its neurons.
     """
     totals: Counter[str] = Counter(dict.fromkeys(OPERATIONS, 0))
     for fold in folds:
@@ -88,15 +88,20 @@ def _rate_workload(estimator: Any, windows: Windows) -> Workload:
 
 def _chip_use(folds: list[FoldResult], steps_per_decision: float) -> State:
     network = folds[0].model.network
-    busiest = np.zeros((len(folds[0].activity), 3))
+    busiest: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
     most_cores = 0
     for fold in folds:
-        graph = fold.model.network.graph(TARGET)
-        cores = place(graph)
+        cores = check_fit(fold.model.network.graph(TARGET)).cores
         most_cores = max(most_cores, len(cores))
-        for index, (layer, did) in enumerate(zip(graph.layers, fold.activity, strict=True)):
-            share = max(core.use["neurons"] for core in cores if core.layer == index) / layer.size
-            busiest[index] += share * np.array([did.synops, did.neuron_updates, did.spikes])
+        neurons = np.zeros((len(cores), len(fold.activity)))
+        for core, held in zip(cores, neurons, strict=True):
+            for piece in core.pieces:
+                held[piece.layer] += piece.use["neurons"]
+        # Layers may share a core, which then does its share of the work of each.
+        work = [[did.synops, did.neuron_updates, did.spikes] for did in fold.activity]
+        loads = neurons / neurons.sum(axis=0) @ work
+        for did, fullest in zip(fold.activity, neurons.argmax(axis=0), strict=True):
+            busiest[did.name] += loads[fullest]
     # A code that streams has sent all but the last sample when a window ends. Others start then.
     rows_left = 1 if network.code.stream() else steps_per_decision
     return {
@@ -104,6 +109,6 @@ def _chip_use(folds: list[FoldResult], steps_per_decision: float) -> State:
         "steps_to_answer": rows_left + network.graph(TARGET).delay,
         "busiest_cores": [
             {"synops": synops, "neuron_updates": updates, "spikes": spikes}
-            for synops, updates, spikes in busiest.tolist()
+            for synops, updates, spikes in np.array([*busiest.values()]).tolist()
         ],
     }

@@ -49,16 +49,16 @@ class _Head(torch.nn.Module):
         bias = slayer.utils.quantize(self.mean_drive - self.weights @ self.mean_rates, 1 / _UNIT)
         return bias.clamp(-MAX_BIAS / _UNIT, MAX_BIAS / _UNIT)
 
-    def forward(self, spikes: torch.Tensor) -> torch.Tensor:
+    def forward(self, spikes: torch.Tensor, lag: int = 2) -> torch.Tensor:
         """From (cases, sources, steps) to (cases, neurons, steps)."""
         # On the chip, a second layer runs on its bias for two steps before any input arrives.
-        drive = torch.nn.functional.pad(self.synapse(spikes), (2, 0)) + self.bias[:, None]
-        return self.neuron(drive)[..., 2:]
+        drive = torch.nn.functional.pad(self.synapse(spikes), (lag, 0)) + self.bias[:, None]
+        return self.neuron(drive)[..., lag:]
 
     def to_layer(self) -> LifLayer:
         settings = self.neuron.device_params
         return LifLayer(
-            "output",
+            "hidden",
             Synapses.from_dense((self.weights.T * _UNIT / 2).round().int().numpy()),
             threshold=settings["vThMant"],
             bias=(self.bias * _UNIT).round().int().numpy(),
@@ -78,14 +78,14 @@ def train(
     penalty: float,
     updates: int,
     seed: int,
-    probe_steps: int,
+    probe: np.ndarray,
 ) -> State:
     """Fit each class's mean spike rate to the labels of the ``spans`` of a raster.
 
     ``rate_mean`` and ``rate_variance`` are those of the sources over the spans, and ``penalty`` is
     that of a ridge regression on them. In the answer, ``graph`` holds the layer, ``rate_span`` is
     how much faster a class should fire when it is the true one, and ``probe`` is SLAYER's own
-    output on the raster's first ``probe_steps``.
+    answer to the given one: the spikes that arrive in each of the chip's first steps.
     """
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
@@ -116,7 +116,7 @@ def train(
         return {
             "graph": Graph("loihi2", (head.to_layer(),)).to_state(),
             "rate_span": _TRUE_RATE - _FALSE_RATE,
-            "probe": respond(np.arange(probe_steps)[None])[0].T.bool().numpy(),
+            "probe": head(torch.from_numpy(probe.T[None]).float(), lag=0)[0].T.bool().numpy(),
         }
 
 

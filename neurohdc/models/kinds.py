@@ -22,9 +22,9 @@ class Kind:
 
 KINDS = {
     "spiking": Kind("SpikingHDCClassifier", filtered=False),
-    "spiking-nengo-dl": Kind("NengoDLClassifier"),
-    "spiking-slayer": Kind("SlayerClassifier"),
-    "rate-hdc": Kind("RateHDCClassifier"),
+    "spiking-nengo-dl": Kind("NengoDLClassifier", filtered=False),
+    "spiking-slayer": Kind("SlayerClassifier", filtered=False),
+    "rate-hdc": Kind("RateHDCClassifier", filtered=False),
     "hdc-snn": Kind("HDCSNNClassifier", window=_PAPER_WINDOW),
     **{
         f"{features}-{head}": Kind(

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..compiler.rate_network import STEP_SECONDS
+from ..compiler.spike_code import SpikeCode
 from ..errors import GraphError, require
-from ..graph import Graph, LifLayer, Spikes, Synapses, place
-from ..graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DECAY, MAX_WEIGHT
+from ..graph import Edge, Graph, LifLayer, Spikes, SumLayer, Synapses, lower_delays, place
+from ..graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DECAY, MAX_DELAY, MAX_WEIGHT
 from ..graph.placement import is_dense
 from ..series.windows import Cases
 from .network import SpikingNetwork
@@ -29,16 +30,18 @@ def nengo_network(network: SpikingNetwork, cases: Cases | None = None) -> Any:
     ``input``
         A node with one element for each input source. Give it 1 for a spike, and otherwise 0.
     ``reset``
-        Only where the first layer has a bias, as in ``hdc-snn``, so that silence does not bring
-        it to rest. A 1, two steps before a case begins, clears that layer.
+        Only where silence does not bring the first layer to rest, as in ``hdc-snn``.
+        A 1, two steps before a case begins, clears that layer.
     ``layers``, ``probe``
-        The ensembles, and a probe of the last one's spikes.
+        The ensembles, and a probe of the output, which is ``graph.delay`` steps late. Summing
+        neurons are a node on the host, with their voltage for its value; other outputs are spikes.
     ``n_steps``, ``logits``
         Only with ``cases``, which are then played to ``input``. After ``n_steps`` in a
         ``nengo_loihi.Simulator``, ``logits(sim.data[probe])`` is shaped (cases, outputs).
     """
     graph = network.graph("loihi1")
     resets = isinstance(graph.layers[0], LifLayer) and bool(graph.layers[0].bias.any())
+    resets &= not isinstance(network.code, SpikeCode)
     net = _build(_with_reset_lines(graph) if resets else graph, graph.n_inputs)
     if cases is not None:
         _play(net, network, *network.encode(cases), resets)
@@ -69,56 +72,107 @@ def _build(graph: Graph, n_inputs: int) -> Any:
     nengo_loihi = import_nengo_loihi()
     import nengo
 
-    cores = place(graph)
+    lowering, pieces = lower_delays(graph), place(graph)
+    lowered, last = lowering.graph, graph.layers[-1]
     with nengo.Network(label="neurohdc", seed=0) as net:
         # nengo-loihi reads its settings from the outermost network alone.
         outermost = nengo.Network.context[0]
         nengo_loihi.add_params(outermost)
-        # Only neurons can send spikes to the chip as they are.
-        relay = _ensemble("input spikes", np.zeros(graph.n_inputs), MAX_DECAY)
-        outermost.config[relay].on_chip = False
+
+        def sender(label: str, size: int) -> Any:
+            """Only neurons can send spikes to the chip as they are."""
+            ensemble = _ensemble(label, np.zeros(size), MAX_DECAY)
+            outermost.config[ensemble].on_chip = False
+            return ensemble
+
+        relay = sender("input spikes", graph.n_inputs)
         net.input = nengo.Node(size_in=n_inputs, label="input")
         nengo.Connection(net.input, relay.neurons[:n_inputs], synapse=None)
         if graph.n_inputs > n_inputs:
             net.reset = nengo.Node(size_in=1, label="reset")
             lines = np.ones((graph.n_inputs - n_inputs, 1))
             nengo.Connection(net.reset, relay.neurons[n_inputs:], transform=lines, synapse=None)
-        ensembles = [relay]
-        for index, layer in enumerate(graph.layers):
+        made = {graph.inputs[0].name: relay}
+        if lowering.copies.size:
+            copies = made[lowered.inputs[-1].name] = sender("delayed", lowering.copies.shape[1])
+            nengo.Connection(_delayed(net.input, *lowering.copies), copies.neurons, synapse=None)
+        for index, layer in enumerate(lowered.layers):
             assert isinstance(layer, LifLayer)
-            ensembles.append(_layer(layer, ensembles[-1]))
-            sizes = [core.stop - core.start for core in cores if core.layer == index]
+            if layer.name == last.name and isinstance(layer, SumLayer):
+                made[layer.name] = _summing_node(layer)
+                continue
+            made[layer.name] = _neurons(layer)
+            sizes = [piece.stop - piece.start for piece in pieces if piece.layer == index]
             shape = nengo_loihi.BlockShape((min(sizes[:-1] or sizes),), (layer.size,))
-            outermost.config[ensembles[-1]].block_shape = shape
-        net.layers = ensembles[1:]
-        net.probe = nengo.Probe(ensembles[-1].neurons)
+            outermost.config[made[layer.name]].block_shape = shape
+        for edge in lowered.edges:
+            _connect(edge, made[edge.source.name], made[edge.target.name])
+        net.layers = [made[layer.name] for layer in graph.layers]
+        net.probe = nengo.Probe(getattr(net.layers[-1], "neurons", net.layers[-1]))
     return net
 
 
-def _layer(layer: LifLayer, before: Any) -> Any:
-    """Nengo's neurons have a threshold of 1, and its filters pass a steady input unchanged."""
+def _delayed(source: Any, lines: np.ndarray, delays: np.ndarray) -> Any:
+    """A node that repeats those ``lines`` of the node ``source``, each so many steps later."""
     import nengo
 
+    past = np.zeros((MAX_DELAY + 1, source.size_out))
+
+    def repeat(seconds: float, now: np.ndarray) -> np.ndarray:
+        step = round(seconds / STEP_SECONDS)
+        past[step % len(past)] = now
+        return past[(step - delays) % len(past), lines] * (step > delays)
+
+    node = nengo.Node(repeat, source.size_out, len(lines), label="delays")
+    nengo.Connection(source, node, synapse=None)
+    return node
+
+
+def _summing_node(layer: SumLayer) -> Any:
+    """nengo-loihi would scale a voltage on the chip in its own way, so the host adds the spikes."""
+    import nengo
+
+    if min(layer.current_decay, layer.voltage_decay) < MAX_DECAY or layer.bias.any():
+        raise GraphError(f"for Nengo, the sum {layer.name!r} must have no memory and no bias")
+    return nengo.Node(lambda _, total: total, layer.size, layer.size, label=layer.name)
+
+
+def _threshold_current(layer: Any) -> float:
+    """Nengo's neurons have a threshold of 1, and its filters pass a steady input unchanged."""
+    return float(layer.threshold * layer.voltage_decay / 2**DECAY_BITS)
+
+
+def _neurons(layer: LifLayer) -> Any:
     if layer.voltage_decay == 0:
         raise GraphError(f"layer {layer.name!r} has no leak, which Nengo's LIF neurons need")
-    threshold_current = layer.threshold * layer.voltage_decay / 2**DECAY_BITS
-    ensemble = _ensemble(
+    return _ensemble(
         layer.name,
-        layer.bias * 2.0 ** (layer.bias_exponent - INPUT_SHIFT) / threshold_current,
+        layer.bias * 2.0 ** (layer.bias_exponent - INPUT_SHIFT) / _threshold_current(layer),
         layer.voltage_decay,
         tau_ref=(layer.refractory - 1) * STEP_SECONDS,
         min_voltage=(1 - 2**layer.floor_exponent) / (layer.threshold << INPUT_SHIFT),
     )
-    synapses = layer.synapses
-    current = 2 * 2**synapses.exponent * 2**DECAY_BITS / (layer.current_decay + 1)
-    transform = synapses.to_dense().T * (current / threshold_current / ensemble.gain[:, None])
+
+
+def _connect(edge: Edge, before: Any, after: Any) -> None:
+    import nengo
+
+    layer: Any = edge.target
+    synapses = edge.connection.expanded()
+    if not len(synapses.targets):
+        return
+    transform = synapses.to_dense().T * 2.0 ** (synapses.exponent + 1)
+    if isinstance(after, nengo.Node):
+        nengo.Connection(before.neurons, after, transform=transform * 2**INPUT_SHIFT, synapse=None)
+        return
+    current = 2**DECAY_BITS / (layer.current_decay + 1)
+    transform *= current / _threshold_current(layer) / after.gain[:, None]
     if not is_dense(synapses):
         listed = synapses.targets, synapses.sources
         transform = nengo.Sparse(transform.shape, np.column_stack(listed), transform[listed])
     filters = layer.current_decay < MAX_DECAY
     synapse = _time_constant(layer.current_decay + 1) * STEP_SECONDS if filters else None
-    nengo.Connection(before.neurons, ensemble.neurons, transform=transform, synapse=synapse)
-    return ensemble
+    nengo.Connection(before.neurons, after.neurons, transform=transform, synapse=synapse)
 
 
 def _ensemble(
@@ -156,7 +210,8 @@ def _play(
         for layer in graph.layers[resets:]
         if isinstance(layer, LifLayer)
     )
-    pause = max(round(_TIME_CONSTANTS_TO_SETTLE * memory), 2)
+    under_way = max(int(np.max(edge.connection.delays)) for edge in graph.edges)
+    pause = max(round(_TIME_CONSTANTS_TO_SETTLE * memory), 2) + under_way
     lengths = np.diff(spikes.episodes)
     steps = np.arange(spikes.steps) + np.repeat(pause * np.arange(1, len(lengths) + 1), lengths)
     rows = dict(zip(steps.tolist(), range(spikes.steps), strict=True))
@@ -172,8 +227,9 @@ def _play(
         return float(round(seconds / STEP_SECONDS) - 1 in reset_steps)
 
     def logits(probed: np.ndarray) -> np.ndarray:
-        fired = probed[steps + graph.delay] > 0
-        counts = np.array([fired[start:stop].sum(axis=0) for start, stop in spans])
+        rows = probed[steps + graph.lags[-1]]
+        rows = rows if isinstance(graph.layers[-1], SumLayer) else rows > 0
+        counts = np.array([rows[start:stop].sum(axis=0) for start, stop in spans])
         return network.readout(counts, spans[:, 1] - spans[:, 0])
 
     with net:

@@ -1,35 +1,43 @@
 """The default model without its spikes: what a conventional network of the same size does."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from ...compiler.level_code import LevelCode
+from ...compiler.neurons import HYPERVECTOR
+from ...compiler.spike_code import SpikeCode
 from ...errors import InputError
-from ...graph import Synapses
-from ...graph.limits import MAX_DECAY
+from ...graph import Graph, LifLayer, Synapses
+from ...graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DELAY
 from ...jit import njit
 from ...network.network import softmax
 from ...network.workload import Workload
 from ...series.windows import Windows
+from ...state import check_shape, from_state
 from ...storage import State
+from ..borrowed_encoder import fit_default
 from ..incremental import IncrementalClassifier
-from ..level_encoder import SETTINGS_FOR_CASES, LevelEncoder
 from ..ridge import Moments, Validation, rates_of_pieces, validate
+from ..spiking_encoder import LONGEST_MEMORY
+
+_RING = MAX_DELAY + 2
 
 
 @dataclass(eq=False, repr=False)
 class RateHDCClassifier(IncrementalClassifier):
     """`SpikingHDCClassifier` with ReLU units in place of spikes.
 
-    The level code, the sparse codebook, the leak and the ridge head are the same. A unit is never
-    reset, and its output is how far its voltage is above the threshold. The head reads each
-    unit's mean over the case.
+    The input code, the selected neurons, their weights, delays and leaks are the same. A unit is
+    never reset. Its output is how far its voltage is above the threshold, scaled so that its mean
+    on the training data is the spiking neuron's rate. A ridge head of its own reads each unit's
+    mean over the case.
 
     Parameters
     ----------
-    n_neurons, clock, penalty
-        As for `SpikingHDCClassifier`, except that the clock is not chosen by validation.
+    n_neurons, clock, penalty, operations, longest_memory
+        As for `SpikingHDCClassifier`.
 
     Examples
     --------
@@ -41,46 +49,50 @@ class RateHDCClassifier(IncrementalClassifier):
     """
 
     n_neurons: int | None = None
-    clock: bool = False
+    clock: bool | None = None
     penalty: float | None = None
     random_state: int | None = 0
+    operations: float | None = None
+    longest_memory: float = LONGEST_MEMORY
 
-    code_: LevelCode = field(init=False)
-    synapses_: Synapses = field(init=False)
-    threshold_: float = field(init=False)
-    leak_: float = field(init=False)
+    code_: SpikeCode | LevelCode = field(init=False)
+    graph_: Graph = field(init=False)
+    scales_: np.ndarray = field(init=False)
     moments_: Moments = field(init=False)
     validation_: Validation = field(init=False)
 
     def workload(self, windows: Windows) -> Workload:
         """What predicting ``windows`` computes. The units run once over each series."""
-        windows = self._windows(windows)
-        spikes, synapses = self.code_.encode(windows)[0], self.synapses_
-        means, active = self._run(windows)
-        arriving = np.bincount(spikes.sources, minlength=spikes.n_sources)
+        windows, graph = self._windows(windows), self.graph_
+        spikes, (means, active) = self.code_.encode(windows)[0], self._run(windows)
+        offsets, _, weights, _ = _wiring(graph)
+        from_lines, from_units = np.split(np.diff(offsets), [graph.n_inputs])
+        size = sum(edge.source.size * edge.target.size for edge in graph.edges)
+        size = max(size, len(weights))
         units = Workload(
-            dense_operations=spikes.steps * synapses.n_sources * synapses.n_targets,
+            dense_operations=spikes.steps * size,
+            effective_macs=int(active @ from_units),
             # Each output that is not zero is also added to its unit's sum.
-            effective_acs=int(arriving @ synapses.fan_out) + active,
-            neuron_updates=spikes.steps * synapses.n_targets,
-            active_outputs=active,
-            weights=synapses.n_sources * synapses.n_targets,
-            zero_weights=synapses.n_sources * synapses.n_targets - len(synapses.weights),
-            footprint_bytes=synapses.n_sources * synapses.n_targets + self.code_.footprint_bytes,
+            effective_acs=int(from_lines[spikes.sources].sum() + active.sum()),
+            neuron_updates=spikes.steps * len(active),
+            active_outputs=int(active.sum()),
+            weights=size,
+            zero_weights=size - len(weights),
+            footprint_bytes=size + self.code_.footprint_bytes,
             encoder_operations=self.code_.operations(windows),
         )
         head = Workload.of_connections(self.weights_, means)
         return units + head + Workload.of_neurons(self._logits(means), self.intercept_)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        settings: State = dict(SETTINGS_FOR_CASES) if windows.are_whole_series else {}
-        if self.n_neurons is not None:
-            settings["n_neurons"] = self.n_neurons
-        rng = np.random.default_rng(self.random_state)
-        encoder = LevelEncoder.fit(windows, rng, clock=bool(self.clock), **settings)
-        self.code_, self.synapses_ = encoder.code, encoder.layer.synapses
-        self.threshold_ = float(encoder.layer.threshold)
-        self.leak_ = encoder.layer.voltage_decay / (MAX_DECAY + 1)
+        encoder = fit_default(self, windows, labels, groups).encoder_
+        assert isinstance(encoder.code, SpikeCode)
+        self.code_, self.graph_ = encoder.code, encoder.graph
+        rates, self.scales_ = encoder.rates(windows).mean(axis=0), np.ones(encoder.size)
+        # A second layer's mean is known only once the first has its scale.
+        for _ in range(1 + encoder.layers[-1].name.startswith(HYPERVECTOR)):
+            found = self._run(windows)[0].mean(axis=0)
+            self.scales_ *= np.divide(rates, found, out=np.zeros(len(rates)), where=found > 0)
         means, n_classes = self._training_means(windows), len(self.classes_)
         self.validation_ = validate(means, labels, groups, n_classes, self.penalty)
         self.moments_ = Moments.of(means, labels, n_classes)
@@ -99,22 +111,18 @@ class RateHDCClassifier(IncrementalClassifier):
             (part * self.validation_.sharpness).astype(np.float32) for part in solution
         )
 
-    def _run(self, windows: Windows) -> tuple[np.ndarray, int]:
-        """The mean outputs shaped (cases, units), and the number of outputs that were not zero."""
-        spikes, synapses = self.code_.encode(windows)[0], self.synapses_
+    def _run(self, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+        """The mean outputs shaped (cases, units), and how many of each unit's were not zero."""
+        spikes = self.code_.encode(windows)[0]
         marks, ends = np.unique(windows.spans.ravel(), return_inverse=True)
         sums, active = _running_sums(
-            spikes.sources.reshape(spikes.steps, -1),
-            spikes.episodes,
+            (spikes.episodes, spikes.offsets, spikes.sources),
             marks,
-            (synapses.offsets, synapses.targets, synapses.weights),
-            synapses.n_targets,
-            np.float32(1 - self.leak_),
-            np.float32(self.threshold_),
+            _wiring(self.graph_),
+            np.vstack([np.hstack(list(map(_constants, self.graph_.layers))), self.scales_]),
         )
-        # On this scale, a steady output is about the firing rate of the spiking neuron.
-        steps = windows.lengths[:, None] * self.threshold_ / self.leak_
-        return np.divide(sums[ends[1::2]] - sums[ends[::2]], steps, dtype=np.float32), active
+        means = (sums[ends[1::2]] - sums[ends[::2]]) / windows.lengths[:, None]
+        return means.astype(np.float32), active
 
     def _logits(self, means: np.ndarray) -> np.ndarray:
         return means @ self.weights_ + self.intercept_
@@ -123,41 +131,79 @@ class RateHDCClassifier(IncrementalClassifier):
         return softmax(self._logits(self._run(windows)[0]).astype(float))
 
     def _try_out(self) -> None:
-        if self.code_.n_channels != self.n_channels_:
-            raise InputError("the level code is for other channels")
-        if not (0 < self.leak_ <= 1 and self.threshold_ > 0):
-            raise InputError("the leak must be a share, and the threshold positive")
-        if self.synapses_.n_sources != self.code_.n_sources:
-            raise InputError("the synapses are for another level code")
+        code, graph = self.code_, self.graph_
+        if (code.n_channels, code.n_sources) != (self.n_channels_, graph.n_inputs):
+            raise InputError("its input code is for other channels or other units")
+        if not all(isinstance(layer, LifLayer) for layer in graph.layers):
+            raise InputError("its units must be those of LIF layers")
+        check_shape("the scales", self.scales_, sum(layer.size for layer in graph.layers))
         self._solve()
         super()._try_out()
+
+    def _restore(self, fitted: State) -> None:
+        if "synapses" in fitted:  # format 1: one layer, with one scale
+            synapses = from_state(Synapses, fitted["synapses"], "synapses")
+            threshold, leak = (from_state(float, fitted[key], key) for key in ("threshold", "leak"))
+            if not (0 < leak <= 1 and threshold > 0):
+                raise InputError("the leak must be a share, and the threshold positive")
+            decay = round(leak * 2**DECAY_BITS)
+            layer = LifLayer("encoder", synapses, round(threshold), voltage_decay=decay)
+            graph, scales = Graph("loihi2", [layer]), np.full(layer.size, leak / threshold)
+            fitted = fitted | {"graph": graph.to_state(), "scales": scales}
+        super()._restore(fitted)
+
+
+def _constants(layer: Any) -> np.ndarray:
+    """For each unit: the shares of current and voltage that it keeps, its bias and threshold."""
+    kept = 1 - np.array([layer.current_decay + 1, layer.voltage_decay]) / 2**DECAY_BITS
+    bias = layer.bias * 2.0 ** (layer.bias_exponent - INPUT_SHIFT)
+    return np.array(np.broadcast_arrays(*kept, bias, layer.threshold))
+
+
+def _wiring(graph: Graph) -> tuple[np.ndarray, ...]:
+    """Offsets, target units, weights and delays, by sender: the input's lines, then the units."""
+    ends = np.cumsum([0, *(node.size for node in graph.nodes.values())])
+    first, lists = dict(zip(graph.nodes, ends, strict=False)), []
+    for source, target, _, connection in graph.edges:
+        synapses = connection.expanded()
+        senders = synapses.sources + first[source.name]
+        units = synapses.targets + (first[target.name] - graph.n_inputs)
+        weights = synapses.weights * 2.0 ** (synapses.exponent + 1)
+        lists.append((senders, units, weights, np.zeros_like(senders) + synapses.delays))
+    senders, *parts = map(np.concatenate, zip(*lists, strict=True))
+    order = np.argsort(senders, kind="stable")
+    return np.searchsorted(senders[order], np.arange(ends[-1] + 1)), *(p[order] for p in parts)
 
 
 @njit(cache=True, nogil=True)
 def _running_sums(
-    sources: np.ndarray,
-    episodes: np.ndarray,
+    spikes: tuple[np.ndarray, ...],
     marks: np.ndarray,
-    synapses: tuple[np.ndarray, np.ndarray, np.ndarray],
-    units: int,
-    kept: np.float32,
-    threshold: np.float32,
-) -> tuple[np.ndarray, int]:
-    """Each unit's summed output before each of the rows ``marks``, and the outputs above zero."""
-    offsets, targets, weights = synapses
+    wiring: tuple[np.ndarray, ...],
+    constants: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's summed output before each of the rows ``marks``, and its outputs above zero."""
+    (episodes, rows, sources), (offsets, targets, weights, delays) = spikes, wiring
+    units = constants.shape[1]
     sums, total = np.zeros((len(marks), units)), np.zeros(units)
-    mark, active = int(marks[0] == 0), 0
+    mark, active, lines = int(marks[0] == 0), np.zeros(units, np.int64), len(offsets) - 1 - units
     for episode in range(len(episodes) - 1):
-        voltage = np.zeros(units, np.float32)
+        current, voltage, due = np.zeros(units), np.zeros(units), np.zeros((_RING, units))
         for row in range(episodes[episode], episodes[episode + 1]):
-            for source in sources[row]:
-                for synapse in range(np.uint32(offsets[source]), np.uint32(offsets[source + 1])):
-                    voltage[np.uint32(targets[synapse])] += np.float32(2 * weights[synapse])
-            for unit in range(units):
-                output = max(voltage[unit] - threshold, np.float32(0))
-                total[unit] += output
-                active += int(output > 0)
-                voltage[unit] *= kept
+            for source in sources[rows[row] : rows[row + 1]]:
+                for s in range(offsets[source], offsets[source + 1]):
+                    due[(row + delays[s]) % _RING, targets[s]] += weights[s]
+            now = due[row % _RING]
+            for i in range(units):
+                # Never quite zero, since a silent current would decay into slow subnormal numbers.
+                current[i] = current[i] * constants[0, i] + now[i] + 1e-30
+                voltage[i] = voltage[i] * constants[1, i] + current[i] + constants[2, i]
+                now[i], output = 0, (voltage[i] - constants[3, i]) * constants[4, i]
+                if output > 0:
+                    total[i] += output
+                    active[i] += 1
+                    for s in range(offsets[lines + i], offsets[lines + i + 1]):
+                        due[(row + delays[s]) % _RING, targets[s]] += weights[s] * output
             if mark < len(marks) and marks[mark] == row + 1:
                 sums[mark] = total
                 mark += 1

@@ -1,21 +1,22 @@
 """The spiking encoder under a LIF head that NengoDL trains."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ...backends import get_backend
 from ...compiler.rate_network import RateNeurons, leak
 from ...jit import njit
 from ...network.tensorflow_import import import_nengo_dl
 from ...series.windows import Windows
-from ..ladder import LadderClassifier
-from ..level_encoder import LevelEncoder
+from ...storage import State
+from ..borrowed_encoder import fit_default
 from ..settings import setting
+from ..spiking_encoder import LONGEST_MEMORY, SpikingEncoder
 from .conversion import SAMPLES_IN_A_PART, ConvertedClassifier
 from .training import Examples, Schedule, drop_out, train_rate_network
 
-_ENCODER_SETTINGS = ("n_neurons", "levels", "fan_in", "memory", "turns", "bands", "clock")
+_FORMAT_1_SETTINGS = ("turns", "bands")
 
 # A short membrane follows its input closely, and a high rate says much in few steps.
 _MEMBRANE, _SOFTNESS, _TYPICAL_RATE = 4.0, 0.2, 0.25
@@ -28,7 +29,7 @@ _INPUT_SPREAD, _VARIANCE_FLOOR = 0.3, 1e-3
 
 @dataclass(eq=False, repr=False)
 class NengoDLClassifier(ConvertedClassifier):
-    """The spiking encoder, a hidden LIF layer trained in NengoDL, and an output layer.
+    """The spiking encoder, a hidden LIF layer trained in NengoDL, and a summing neuron a class.
 
     All three are in the graph, which takes one step for each sample. A synapse turns the
     encoder's spikes into rates, the hidden layer answers those at every step, and a case's logits
@@ -37,8 +38,9 @@ class NengoDLClassifier(ConvertedClassifier):
 
     Parameters
     ----------
-    n_neurons, levels, fan_in, memory, turns, bands, clock
-        Of the encoder, which is the one that `SpikingHDCClassifier` chooses.
+    n_neurons, levels, fan_in, memory, clock, operations, longest_memory
+        The encoder is the one that `SpikingHDCClassifier` selects with these. The hidden layer is
+        beyond that budget.
     hidden
         LIF neurons between the encoder and the output.
     dropout
@@ -49,10 +51,10 @@ class NengoDLClassifier(ConvertedClassifier):
 
     n_neurons: int | None = None
     levels: int | None = None
-    fan_in: int = 2
+    fan_in: int | None = None
     memory: float | None = None
-    turns: float | None = None
-    bands: bool | None = None
+    operations: float | None = None
+    longest_memory: float = LONGEST_MEMORY
     clock: bool | None = None
     hidden: int = setting(32, most=2**10)
     dropout: float = setting(0.3, share=True)
@@ -62,9 +64,7 @@ class NengoDLClassifier(ConvertedClassifier):
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
         import_nengo_dl()
-        settings = {name: getattr(self, name) for name in _ENCODER_SETTINGS}
-        default = LadderClassifier(**settings, random_state=self.random_state)
-        encoder = default.fit(windows, labels, groups).encoder_
+        encoder = fit_default(self, windows, labels, groups).encoder_
 
         rng = np.random.default_rng(self.random_state)
         synapse = min(float(np.median(windows.lengths)) / _SYNAPSES_IN_A_CASE, _LONGEST_SYNAPSE)
@@ -79,11 +79,16 @@ class NengoDLClassifier(ConvertedClassifier):
             Schedule("Adam", self.learning_rate, _BATCH_SIZE, batches, epochs, patience=epochs),
             rng,
         )
-        self._convert(encoder.code, (encoder.layer,), windows)
+        self._convert(encoder.code, encoder.layers, windows)
+
+    @classmethod
+    def _unfitted(cls, state: State) -> Any:
+        params = {k: v for k, v in state["params"].items() if k not in _FORMAT_1_SETTINGS}
+        return super()._unfitted(state | {"params": params})
 
     def _examples(
         self,
-        encoder: LevelEncoder,
+        encoder: SpikingEncoder,
         windows: Windows,
         labels: np.ndarray,
         synapse: float,
@@ -104,19 +109,18 @@ class NengoDLClassifier(ConvertedClassifier):
 
 
 def _filtered_rates(
-    encoder: LevelEncoder, windows: Windows, synapse: float
+    encoder: SpikingEncoder, windows: Windows, synapse: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The synapse's output at regular moments in the cases, and the rows that each case has."""
     stride = max(int(synapse / 3), int(windows.covered.sum()) // _MOST_MOMENTS + 1)
     parts: list[np.ndarray] = []
     moments = np.empty((len(windows), 2), int)
     for cases, part in windows.in_parts(SAMPLES_IN_A_PART):
-        spikes, spans = encoder.code.encode(part)
-        raster = get_backend().run(encoder.graph, spikes).outputs[0]
+        raster, spans = encoder.raster(part), part.spans
         wanted = part.covered & (np.arange(len(raster)) % stride == 0)
         wanted[spans[:, 1] - 1] = True
         moments[cases] = sum(map(len, parts)) + np.searchsorted(np.flatnonzero(wanted), spans)
-        parts.append(_low_pass(raster, spikes.episodes, wanted, np.float32(leak(synapse))))
+        parts.append(_low_pass(raster, part.episodes, wanted, np.float32(leak(synapse))))
     return np.concatenate(parts), moments
 
 

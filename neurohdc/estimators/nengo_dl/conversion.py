@@ -6,20 +6,18 @@ import numpy as np
 
 from ...backends import get_backend
 from ...compiler.code import InputCode
-from ...compiler.head import compile_head
+from ...compiler.head import compile_sum_head
 from ...compiler.rate_network import RateNetwork
-from ...graph import Graph, Layer, Spikes
+from ...graph import Graph, Layer, Spikes, Synapses
 from ...network.network import SpikingNetwork
 from ...series.windows import Cases, Windows
 from ...state import check_shape, check_stored
 from ..base import SpikingClassifier
+from ..spiking_encoder import SpikingEncoder
 
 SAMPLES_IN_A_PART = 2**16
 _CALIBRATION_SAMPLES, _FEWEST_CALIBRATION_CASES = 2**16, 32
 _SETTLING_SYNAPSES = 4
-_LADDER_STEPS = 2**13
-_LADDER_TOLERANCE = 0.02
-"""The RMS error that the output layer may add, as a share of the logits' own spread."""
 
 
 class ConvertedClassifier(SpikingClassifier):
@@ -58,23 +56,22 @@ class ConvertedClassifier(SpikingClassifier):
         parts = some.in_parts(SAMPLES_IN_A_PART)
         wanted = np.concatenate([self._rate_logits(code, before, part) for _, part in parts])
 
-        layers = (*before, trained.hidden_layer())
+        connect = SpikingEncoder(code, tuple(before)).connections if before else Synapses.from_dense
+        layers = (*before, trained.hidden_layer(connect))
         spikes, spans = code.encode(some)
-        raster = get_backend().run(Graph("loihi1", layers), spikes, layers=[-1]).outputs[0]
-        cases = [raster[start:stop] for start, stop in spans]
-        decoded = np.array([case.mean(axis=0) for case in cases]) @ trained.decoders
+        counts = get_backend().count(Graph("loihi2", layers), spikes, spans).outputs[0]
+        rates = counts / np.diff(spans)
+        decoded = rates @ trained.decoders
 
         # Spiking neurons start from rest and lose part of each period, so they fire a little less
         # than their rate curve says. One gain and an offset for each class make up for that.
         ours, theirs = decoded - decoded.mean(axis=0), wanted - wanted.mean(axis=0)
         gain = theirs.std() / ours.std() if ours.std() > 0 < theirs.std() else 1.0
-        steps = float(np.median(spans[:, 1] - spans[:, 0]))
-        output, readout = compile_head(
+        output, readout = compile_sum_head(
             gain * trained.decoders,
             (wanted - gain * decoded).mean(axis=0),
-            np.vstack(cases[: int(_LADDER_STEPS // steps) + _FEWEST_CALIBRATION_CASES]),
-            steps,
-            _LADDER_TOLERANCE * (theirs.std() or 1.0),
+            rates.mean(axis=0),
+            lambda weights: [Synapses.from_dense(weights)],
         )
         self.network_ = SpikingNetwork.for_both_targets(
             code, (*layers, output), readout, windows.origin
@@ -82,8 +79,9 @@ class ConvertedClassifier(SpikingClassifier):
 
     def _try_out(self) -> None:
         super()._try_out()
-        hidden, trained = self.network_.graph().layers[-2], self.rate_network_
-        check_shape("the rate network", trained.weights, hidden.synapses.n_sources, hidden.size)
+        (*before, hidden, _), trained = self.network_.graph().layers, self.rate_network_
+        sources = sum(layer.size for layer in before) or self.network_.code.n_sources
+        check_shape("the rate network", trained.weights, sources, hidden.size)
         check_shape("its intercept", trained.intercept, len(self.classes_))
         check_stored(self.float_logits(self._made_up_case()), np.ndarray, "a prediction")
 
@@ -91,8 +89,7 @@ class ConvertedClassifier(SpikingClassifier):
 def _hidden_input(
     code: InputCode, before: Sequence[Layer], windows: Windows
 ) -> tuple[Spikes, np.ndarray]:
-    spikes, spans = code.encode(windows)
-    if before:
-        raster = get_backend().run(Graph("loihi1", tuple(before)), spikes, layers=[-1]).outputs[0]
-        spikes = Spikes.from_raster(raster, spikes.episodes)
-    return spikes, spans
+    if not before:
+        return code.encode(windows)
+    raster = SpikingEncoder(code, tuple(before)).raster(windows)
+    return Spikes.from_raster(raster, windows.episodes), windows.spans

@@ -24,10 +24,13 @@ from ...graph.terms import terms_of
 from ...storage import MAX_STORED_BYTES, atomic_write
 from ..exporting import HOST_KEY, LICENCE_KEY
 from ..hdf5 import Tree
+from .chain import as_chain
 from .connections import flattened
 from .entries import STATE_EXPONENT
 from .read import GRAPH_KEY, NetxOptions
 from .weights import HIGHEST, as_loaded, spare_bits
+
+_INSTEAD = "Export it as NIR, or run it in Lava with to_lava() or deploy"
 
 
 def write_netx(
@@ -38,6 +41,7 @@ def write_netx(
     ``host`` is a JSON object for the dataset ``neurohdc``, which also gets the graph's names and
     lags. The terms of use go into the dataset ``licence`` too. NetX ignores both.
     """
+    graph = as_chain(graph)
     groups = _Writer(graph).groups()
     require("h5py", extra="export")
     import h5py
@@ -80,8 +84,19 @@ def _description(graph: Graph) -> dict[str, Any]:
         "layers": [{"name": x.name, "shape": x.shape, "output": x.output} for x in graph.layers],
         "outputs": graph.outputs,
         "lags": graph.lags,
-        "notes": graph.notes,
+        "notes": [*graph.notes, *filter(None, map(_wide_bias_note, graph.layers))],
     }
+
+
+def _wide_bias_note(layer: Layer) -> str | None:
+    if not isinstance(layer, LifLayer):
+        return None
+    if np.abs(layer.bias << layer.bias_exponent).max() >> INPUT_SHIFT <= MAX_BIAS:
+        return None
+    return (
+        f"In NetX the biases of {layer.name!r} take 14 bits, which Lava's simulator holds. For a "
+        f"chip, halve that layer's bias_mant and set its bias_exp to {INPUT_SHIFT + 1}."
+    )
 
 
 def _is_channels_first(graph: Graph) -> bool:
@@ -114,7 +129,7 @@ class _Writer:
                 refusals.append(f"layer {layer.name!r}: {error}")
                 self.image = layer.shape
         if refusals:
-            raise GraphError(f"NetX cannot carry {'; nor '.join(refusals)}")
+            raise GraphError(f"NetX cannot carry {'; nor '.join(refusals)}. {_INSTEAD}")
         return groups
 
     def _with_bias(self, group: Tree, neurons: Tree) -> Tree:
@@ -170,7 +185,7 @@ class _Writer:
                 f"reset_interval of {interval} and a reset_offset of {offset}"
             )
         bias, rest = np.divmod(layer.bias << layer.bias_exponent, 2**INPUT_SHIFT)
-        if rest.any() or np.abs(bias).max() > MAX_BIAS:
+        if rest.any() or (np.abs(bias).max() > MAX_BIAS and (bias % 2).any()):
             exponents = " and ".join(map(str, np.unique(layer.bias_exponent)))
             raise GraphError(
                 f"its biases need the exponent {exponents}, and NetX fixes that at {INPUT_SHIFT}"
