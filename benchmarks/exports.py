@@ -14,12 +14,16 @@ import numpy as np
 
 import neurohdc
 from neurohdc.backends import get_backend
+from neurohdc.backends.verify import compare
+from neurohdc.exchange.netx.chain import as_chain
+from neurohdc.graph.limits import INPUT_SHIFT
 from neurohdc.lava_dl.calls import call
 from neurohdc.models.export import export
 from neurohdc.models.records import StoredRecipe, machine, save_json
 
 IMPORTERS = "neurohdc.lava_dl.importers"
-NETX_STEPS_PER_DRIVER = 600
+NETX_STEPS_PER_DRIVER = 200
+SNNTORCH_LEAD_IN = 2000
 
 
 def exported(folds, format_name, folder):
@@ -30,19 +34,24 @@ def exported(folds, format_name, folder):
 
 
 def netx_agreement(folds, folder):
-    """Every layer's spikes, on the start of each unseen driver's first trip."""
+    """Every layer's spikes and the output's voltages, as each unseen driver's first trip starts."""
     inputs = [fold.model.network.encode(fold.prediction.cut.windows)[0] for fold in folds]
     inputs = [spikes.cut(0, min(spikes.episodes[1], NETX_STEPS_PER_DRIVER)) for spikes in inputs]
     rows = [spikes.to_raster() for spikes in inputs]
     answer = call(IMPORTERS, "run_netx", paths=exported(folds, "netx", folder), inputs=rows)
-    pairs = []
-    for fold, spikes, rasters in zip(folds, inputs, answer["rasters"], strict=True):
-        ours = get_backend().run(replace(fold.model.network.graph(), lags=0), spikes).outputs
-        pairs += zip(ours, rasters, strict=True)
+    compared = []
+    for fold, spikes, rasters, voltages in zip(
+        folds, inputs, answer["rasters"], answer["voltages"], strict=True
+    ):
+        graph = replace(as_chain(fold.model.network.graph()), lags=0)
+        ours, theirs = get_backend().run(graph, spikes).outputs, [*rasters[:-1], voltages]
+        compared += [
+            compare(graph, *each) for each in zip(graph.probes(), ours, theirs, strict=True)
+        ]
     return {
         "steps": sum(map(len, rows)),
-        "spikes": sum(int(ours.sum()) for ours, _ in pairs),
-        "mismatches": sum(int((ours != theirs).sum()) for ours, theirs in pairs),
+        "spikes": sum(layer.spikes for layer in compared),
+        "mismatches": sum(layer.mismatches for layer in compared),
     }
 
 
@@ -50,26 +59,25 @@ def snntorch_agreement(folds, folder):
     """The label of every window of each unseen driver, with whole trips run without a reset."""
     coded = [fold.model.network.encode(fold.prediction.cut.windows) for fold in folds]
     inputs = [asdict(spikes) for spikes, _ in coded]
-    answer = call(IMPORTERS, "run_snntorch", paths=exported(folds, "nir", folder), inputs=inputs)
+    paths = exported(folds, "nir", folder)
+    answer = call(IMPORTERS, "run_snntorch", paths=paths, inputs=inputs, lead_in=SNNTORCH_LEAD_IN)
     same = []
     for fold, (_, spans), raster in zip(folds, coded, answer["rasters"], strict=True):
         counts = np.array([raster[start:stop].sum(axis=0) for start, stop in spans])
+        counts *= 2**INPUT_SHIFT
         theirs = fold.model.network.readout(counts, np.diff(spans)[:, 0]).argmax(axis=1)
         same += (theirs == fold.prediction.probabilities.argmax(axis=1)).tolist()
     return {"windows": len(same), "same_label": sum(same)}
 
 
 def measure(trips, kind, models, scratch):
-    """Leave one driver out, at both windows. The exports are those of the 60 s models."""
-    short, long = (
-        neurohdc.evaluate(trips, StoredRecipe(kind, window=window, folder=models), "driver")
-        for window in (6.4, 60.0)
-    )
+    """Leave one driver out, at 60 s."""
+    found = neurohdc.evaluate(trips, StoredRecipe(kind, window=60.0, folder=models), "driver")
     return {
-        "f1": {"6.4": short.f1, "60": long.f1},
-        "synops_per_second": {"6.4": short.synops_per_second, "60": long.synops_per_second},
-        "netx": netx_agreement(long.folds, scratch),
-        "snntorch": snntorch_agreement(long.folds, scratch),
+        "f1": {"60": found.f1},
+        "synops_per_second": {"60": found.synops_per_second},
+        "netx": netx_agreement(found.folds, scratch),
+        "snntorch": snntorch_agreement(found.folds, scratch),
     }
 
 

@@ -66,21 +66,31 @@ def _run_netx(path: str, rows: np.ndarray, options: State) -> State:
     return {"rasters": rasters, "voltages": np.array(voltages, np.int32), "seconds": seconds}
 
 
-def run_snntorch(paths: list[str], inputs: list[State]) -> State:
-    """For each file, the output raster in answer to a stored `Spikes`. Episodes form the batch."""
+def run_snntorch(paths: list[str], inputs: list[State], lead_in: int = 0) -> State:
+    """For each file, the output's rows in answer to a stored `Spikes`. Episodes form the batch.
+
+    Each begins with ``lead_in`` steps of silence, in which the biases charge their currents.
+    snnTorch has no ``Delay`` and no ``LI``, so their input is passed on as it is.
+    """
     import nir
     import torch
     from snntorch.import_nir import import_from_nir
 
     rasters = []
     for path, spikes in zip(paths, inputs, strict=True):
-        network, episodes = import_from_nir(nir.read(path)), spikes["episodes"]
+        graph = nir.read(path)
+        for name, node in graph.nodes.items():
+            if isinstance(node, (nir.Delay, nir.LI)):
+                graph.nodes[name] = nir.Flatten(node.input_type, -1)
+        network, episodes = import_from_nir(graph), spikes["episodes"]
         rows = torch.from_numpy(Spikes(**spikes).to_raster())
         outputs = []
         with torch.no_grad():
+            for _ in range(lead_in):
+                network(torch.zeros(len(episodes) - 1, rows.shape[1]))
             for step in range(np.diff(episodes).max()):
                 batch = rows[np.minimum(episodes[:-1] + step, len(rows) - 1)]
-                outputs.append(network(batch.float())[0].bool().numpy())
+                outputs.append(network(batch.float())[0].numpy())
         by_episode = np.stack(outputs, axis=1)
         rasters.append(by_episode[np.arange(len(outputs)) < np.diff(episodes)[:, None]])
     return {"rasters": rasters}

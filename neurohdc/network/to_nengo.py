@@ -9,7 +9,7 @@ import numpy as np
 from ..compiler.rate_network import STEP_SECONDS
 from ..compiler.spike_code import SpikeCode
 from ..errors import GraphError, require
-from ..graph import Edge, Graph, LifLayer, Spikes, SumLayer, Synapses, lower_delays, place
+from ..graph import Graph, LifLayer, Spikes, SumLayer, Synapses, lower_delays, place
 from ..graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_DECAY, MAX_DELAY, MAX_WEIGHT
 from ..graph.placement import is_dense
 from ..series.windows import Cases
@@ -19,6 +19,7 @@ from .tensorflow_import import import_nengo_dl
 _RESET_LINES = 128
 """As many of the largest weight as the accumulator holds."""
 _TIME_CONSTANTS_TO_SETTLE = 6
+_FULL_SCALE = MAX_WEIGHT + 0.5
 
 
 def nengo_network(network: SpikingNetwork, cases: Cases | None = None) -> Any:
@@ -32,6 +33,9 @@ def nengo_network(network: SpikingNetwork, cases: Cases | None = None) -> Any:
     ``reset``
         Only where silence does not bring the first layer to rest, as in ``hdc-snn``.
         A 1, two steps before a case begins, clears that layer.
+    ``idle``
+        Only where neurons fire without input into a layer with a lasting current. While it is 1,
+        their spikes are cancelled, so that the current comes to rest between cases.
     ``layers``, ``probe``
         The ensembles, and a probe of the output, which is ``graph.delay`` steps late. Summing
         neurons are a node on the host, with their voltage for its value; other outputs are spikes.
@@ -96,6 +100,7 @@ def _build(graph: Graph, n_inputs: int) -> Any:
         if lowering.copies.size:
             copies = made[lowered.inputs[-1].name] = sender("delayed", lowering.copies.shape[1])
             nengo.Connection(_delayed(net.input, *lowering.copies), copies.neurons, synapse=None)
+        silent = sender("silent", 1)
         for index, layer in enumerate(lowered.layers):
             assert isinstance(layer, LifLayer)
             if layer.name == last.name and isinstance(layer, SumLayer):
@@ -105,11 +110,31 @@ def _build(graph: Graph, n_inputs: int) -> Any:
             sizes = [piece.stop - piece.start for piece in pieces if piece.layer == index]
             shape = nengo_loihi.BlockShape((min(sizes[:-1] or sizes),), (layer.size,))
             outermost.config[made[layer.name]].block_shape = shape
-        for edge in lowered.edges:
-            _connect(edge, made[edge.source.name], made[edge.target.name])
+            _connect(_yardstick(layer), layer, silent, made[layer.name], factor=_FULL_SCALE)
+        for source, target, _, connection in lowered.edges:
+            _connect(connection.expanded(), target, made[source.name], made[target.name])
+        for layer in graph.layers:
+            if lines := _against_idle_spikes(graph, layer):
+                if not hasattr(net, "idle"):
+                    net.idle = nengo.Node(size_in=1, label="idle")
+                against, ones = sender("cancelling", lines.n_sources), np.ones((lines.n_sources, 1))
+                nengo.Connection(net.idle, against.neurons, transform=ones, synapse=None)
+                _connect(lines, layer, against, made[layer.name])
         net.layers = [made[layer.name] for layer in graph.layers]
         net.probe = nengo.Probe(getattr(net.layers[-1], "neurons", net.layers[-1]))
     return net
+
+
+def _against_idle_spikes(graph: Graph, layer: Any) -> Synapses | None:
+    """Lines that take back what ``layer`` gets from neurons whose bias alone always fires them."""
+    total = np.zeros(layer.size, int)
+    for source, target, _, connection in graph.edges:
+        if target is layer and isinstance(source, LifLayer) and layer.current_decay < MAX_DECAY:
+            always = source.bias << source.bias_exponent > source.threshold << INPUT_SHIFT
+            weights = connection.expanded().to_dense()[always].sum(axis=0)
+            total -= np.rint(weights * 2.0**connection.exponent).astype(int)
+    lines = -(-np.abs(total).max() // MAX_WEIGHT)
+    return Synapses.from_dense((total + np.arange(lines)[:, None]) // lines) if lines else None
 
 
 def _delayed(source: Any, lines: np.ndarray, delays: np.ndarray) -> Any:
@@ -154,14 +179,19 @@ def _neurons(layer: LifLayer) -> Any:
     )
 
 
-def _connect(edge: Edge, before: Any, after: Any) -> None:
+def _yardstick(layer: LifLayer) -> Synapses:
+    """nengo-loihi scales a core's weights so that the largest is 255, and rounds them. With that
+    weight from a neuron that never fires, the others keep their integers."""
+    exponent = max((each.exponent for each in layer.connections), default=0)
+    return Synapses.from_dense(np.ones((1, layer.size), int), exponent)
+
+
+def _connect(synapses: Synapses, layer: Any, before: Any, after: Any, factor: float = 1) -> None:
     import nengo
 
-    layer: Any = edge.target
-    synapses = edge.connection.expanded()
     if not len(synapses.targets):
         return
-    transform = synapses.to_dense().T * 2.0 ** (synapses.exponent + 1)
+    transform = synapses.to_dense().T * (factor * 2.0 ** (synapses.exponent + 1))
     if isinstance(after, nengo.Node):
         nengo.Connection(before.neurons, after, transform=transform * 2**INPUT_SHIFT, synapse=None)
         return
@@ -226,6 +256,10 @@ def _play(
     def reset(seconds: float) -> float:
         return float(round(seconds / STEP_SECONDS) - 1 in reset_steps)
 
+    def idle(seconds: float) -> float:
+        step = round(seconds / STEP_SECONDS) - 1
+        return float(step not in rows and step - 1 not in rows)
+
     def logits(probed: np.ndarray) -> np.ndarray:
         rows = probed[steps + graph.lags[-1]]
         rows = rows if isinstance(graph.layers[-1], SumLayer) else rows > 0
@@ -236,4 +270,6 @@ def _play(
         nengo.Connection(nengo.Node(input_spikes, label="cases"), net.input, synapse=None)
         if resets:
             nengo.Connection(nengo.Node(reset, label="new case"), net.reset, synapse=None)
+        if hasattr(net, "idle"):
+            nengo.Connection(nengo.Node(idle, label="between cases"), net.idle, synapse=None)
     net.n_steps, net.logits = int(steps[-1]) + graph.delay + 1, logits

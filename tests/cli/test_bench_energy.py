@@ -89,7 +89,8 @@ def test_the_report_stands_alone_and_keeps_users_text_as_text(benchmark):
     row = report.texts.index(HOSTILE)
     chip = [HOSTILE, "lava-hardware", HOSTILE, "0 of 9", "20 µs", "30 µJ", "50 µJ"]
     assert report.texts[row : row + 7] == chip
-    assert report.texts[row + 11] == "not measured on a chip"
+    assert report.texts[row + 7 : row + 9] == ["99.9%", "80 nJ to 80 µJ"]
+    assert report.texts[row + 13] == "not measured on a chip"
 
 
 def test_nothing_written_names_a_folder_and_git_ignores_the_cache(benchmark):

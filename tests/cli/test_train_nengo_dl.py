@@ -12,6 +12,7 @@ from support.hosts import simulate_on_a_fresh_host
 from support.uah import write_uah_set
 
 SMALL = ["--kind", "spiking-nengo-dl", "--window", "20", "--set", "updates=200"]
+LAYERS = ["filter", "hypervector", "hidden", "output"]
 
 needs_vendors = pytest.mark.skipif(
     not (find_spec("nengo_dl") and find_spec("lava")), reason="needs NengoDL and Lava"
@@ -37,7 +38,7 @@ def test_train_scores_each_stage_on_the_test_data(trained):
     result, unseen = trained
     conversion = result["conversion"]
     rate, spiking, _, ported, *vendors = conversion["stages"]
-    assert [layer["name"] for layer in result["layers"]] == ["encoder", "hidden", "output"]
+    assert [layer["name"] for layer in result["layers"]] == LAYERS
     assert (conversion["scored_on"], conversion["synthetic"]) == ("test", True)
     assert rate["f1"] > 0.5
     assert spiking["changed"] < 0.15 * spiking["windows"]
@@ -64,7 +65,7 @@ def test_its_deployed_folder_needs_only_its_requirements(trained, target, tmp_pa
     options = "--model", result["model"], "--target", target, "--max-windows", "1"
     run_json("deploy", next(unseen.glob("*/*")), *options, "--out", tmp_path / "job")
     measurement = simulate_on_a_fresh_host(tmp_path / "job", target, tmp_path)
-    assert measurement.layers == ["encoder", "hidden", "output"]
+    assert measurement.layers == LAYERS
     assert (measurement.mismatches, measurement.spikes > 1000) == (0, True)
 
 

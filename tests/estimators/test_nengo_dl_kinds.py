@@ -16,7 +16,7 @@ from neurohdc import HDCSNNClassifier, NengoDLClassifier, NeurohdcError, Recipe
 from neurohdc.compiler.rate_code import input_rates
 from neurohdc.compiler.rate_network import RateNeurons
 from neurohdc.estimators.nengo_dl.training import Examples, Schedule, train_rate_network
-from neurohdc.evaluation.conversion import conversion_stages
+from neurohdc.evaluation.conversion import _until_last_case, conversion_stages
 from neurohdc.evaluation.scoring import weighted_f1
 from neurohdc.graph import TARGETS, check_fit
 from neurohdc.models.recipe import labelled_windows
@@ -70,10 +70,11 @@ def test_every_stage_learns_the_classes_and_stays_close_to_the_rate_network(fitt
     assert fitted.predict_proba(X[-1:]) == pytest.approx(fitted.predict_proba(X)[-1:])
 
 
-def test_both_chips_get_the_same_chain_of_lif_layers(fitted):
+def test_both_chips_get_the_same_layers_and_one_sum_for_each_class(fitted):
     first, second = (fitted.network_.graph(target) for target in TARGETS)
     assert first.layers == second.layers
     assert [layer.name for layer in first.layers][-2:] == ["hidden", "output"]
+    assert (first.layers[-1].kind, first.layers[-1].size) == ("sum", 3)
     assert check_fit(first).fits
     assert check_fit(second).fits
 
@@ -127,10 +128,19 @@ def test_the_nengo_network_takes_spikes_from_a_model_of_the_users_own(fitted):
     delay = network.graph().delay
     with nengo_loihi.Simulator(own, target="sim", progress_bar=False) as simulator:
         simulator.run_steps(len(raster) + delay)
-    counts = (simulator.data[ours.probe][delay:] > 0).sum(axis=0, keepdims=True)
+    counts = simulator.data[ours.probe][delay:].sum(axis=0, keepdims=True)
     logits = network.readout(counts, np.array([len(raster)]))
     # The simulator rounds the weights anew, which moves a few of one short case's spikes.
     assert relative_error(logits, fitted.decision_function(X[1:2])) < 0.1
+
+
+def test_the_default_model_of_a_recording_runs_as_a_nengo_network(model, trips):
+    windows = _until_last_case(model.framing.cut(trips[:1]).windows[:6])
+    net = model.network.to_nengo(windows)
+    with import_nengo_loihi().Simulator(net, target="sim", progress_bar=False) as simulator:
+        simulator.run_steps(net.n_steps)
+    logits = net.logits(simulator.data[net.probe])
+    assert relative_error(logits, model.network.run(windows)[0]) < 0.05
 
 
 def test_the_lava_processes_hold_the_graphs_weights(fitted):
@@ -139,7 +149,7 @@ def test_the_lava_processes_hold_the_graphs_weights(fitted):
     layer = fitted.network_.graph().layers[-2]
     assert hidden.neurons.vth.init == layer.threshold
     weights = hidden.connections[0].weights.init
-    np.testing.assert_array_equal(weights, 2 * layer.synapses.to_dense().T.astype(int))
+    np.testing.assert_array_equal(weights, 2 * layer.connections[0].to_dense().T.astype(int))
 
 
 def test_the_input_neurons_are_the_papers():

@@ -43,7 +43,8 @@ def test_separate_cases_of_which_only_some_fit_in_memory(tmp_path, monkeypatch):
     X, y = rough_and_calm(1, 40)
     assert classifier.score(X, y) >= 0.95
     graph = classifier.network_.graph()
-    assert [layer.size for layer in graph.layers] == [64, 6]
+    *encoder, hidden, output = (layer.size for layer in graph.layers)
+    assert (sum(encoder), hidden, output) == (62, 6, 2)
     assert classifier.network_.code.levels == 8
     assert not check_fit(graph).overflows
     classifier.save(tmp_path / "slayer.npz")

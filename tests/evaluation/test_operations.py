@@ -164,11 +164,14 @@ def test_totals_cover_every_test_sample_once_however_the_windows_overlap(trips):
     samples, inputs = sum(len(trip.time) for trip in trips), len(recipe.framing(trips).features)
     assert counts["steps"] == samples == pytest.approx(10 * counts["seconds"])
     assert counts["decisions"] == len(evaluation.truth)
-    assert counts["input_spikes"] == samples * inputs
-    assert counts["encoder_operations"] == samples * inputs * 2
+    tested = [(fold.model.network, fold.prediction.cut.windows) for fold in evaluation.folds]
+    sent = sum(len(network.encode(windows)[0].sources) for network, windows in tested)
+    assert 0 < counts["input_spikes"] == sent < samples * inputs
+    assert counts["encoder_operations"] == sum(n.code.operations(w.trimmed()) for n, w in tested)
+    assert counts["readout_operations"] == 3 * (samples + counts["decisions"])
     assert counts["synops"] / counts["seconds"] == pytest.approx(evaluation.synops_per_second)
     assert counts["chip"]["busiest_cores"][0]["neuron_updates"] == 32 * samples
-    assert (counts["chip"]["cores"], counts["chip"]["steps_to_answer"]) == (2, 3)
+    assert (counts["chip"]["cores"], counts["chip"]["steps_to_answer"]) == (1, 3)
 
 
 def counts_of(kind, **params):
@@ -191,7 +194,7 @@ def test_the_rate_network_of_our_size_has_the_same_host_and_first_layer():
     rate, spiking = (counts_of(kind, n_neurons=32) for kind in ("rate-hdc", "spiking"))
     for name in ("conditioning_operations", "encoder_operations", "seconds", "decisions"):
         assert rate[name] == spiking[name] > 0
-    assert rate["neuron_updates"] == 32 * spiking["steps"] + 3 * rate["decisions"]
+    assert rate["neuron_updates"] == (32 - 3) * spiking["steps"] + 3 * rate["decisions"]
 
 
 def test_the_papers_snn_is_charged_for_every_step_of_every_window():
@@ -199,5 +202,7 @@ def test_the_papers_snn_is_charged_for_every_step_of_every_window():
     counts = counts_of("hdc-snn", dim=32, hidden=8, steps=30, epochs=1)
     assert counts["steps"] == 30 * counts["decisions"]
     assert counts["chip"]["steps_to_answer"] == 30 + 2
-    assert counts["chip"]["busiest_cores"][0]["synops"] == 8 * counts["input_spikes"] > 0
+    assert counts["chip"]["cores"] == 1
+    assert counts["chip"]["busiest_cores"][0]["synops"] == counts["synops"]
+    assert counts["synops"] == 8 * counts["input_spikes"] + 3 * counts["spikes"] > 0
     assert counts["encoder_operations"] > 32 * counts["steps"]

@@ -7,13 +7,14 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.graphs import random_graph, random_resonator_graph, random_spikes, random_synapses
 
-from neurohdc import Recipe, simulate
+from neurohdc import Recipe, import_graph, simulate
 from neurohdc.backends import get_backend
 from neurohdc.compiler.code import code_from_state
 from neurohdc.errors import GraphError, InputError
+from neurohdc.exchange.netx.chain import as_chain
 from neurohdc.exchange.netx.write import write_netx
 from neurohdc.exchange.nir.write import write_nir
-from neurohdc.graph import Graph, LifLayer, Synapses
+from neurohdc.graph import Graph, LifLayer, SumLayer, Synapses
 from neurohdc.lava_dl.calls import call
 from neurohdc.models.export import export
 from neurohdc.network.network import SpikingNetwork
@@ -67,16 +68,37 @@ def test_netx_gives_the_spikes_of_fast(real_model, tmp_path):
     paths = [tmp_path / "default.net", tmp_path / "awkward.net"]
     export(model, paths[0], "netx")
     write_netx(awkward_chain(), paths[1])
-    graphs = [model.network.graph(), awkward_chain()]
+    graphs = [as_chain(model.network.graph()), awkward_chain()]
     inputs = [model.network.encode(windows)[0].cut(0, 200), random_spikes(0, [150])]
     rows = [spikes.to_raster() for spikes in inputs]
     answer = call(IMPORTERS, "run_netx", timeout=240, paths=list(map(str, paths)), inputs=rows)
-    for graph, spikes, rasters in zip(graphs, inputs, answer["rasters"], strict=True):
+    voltages, (default, awkward) = answer["voltages"][0], answer["rasters"]
+    recorded = [*default[:-1], voltages], awkward
+    for graph, spikes, rasters in zip(graphs, inputs, recorded, strict=True):
         for ours, theirs in zip(
             get_backend().run(replace(graph, lags=0), spikes).outputs, rasters, strict=True
         ):
-            assert 0.01 < ours.mean() < 0.99
+            assert 0.01 < (ours > 0).mean() < 0.99
             np.testing.assert_array_equal(theirs, ours)
+    (sums,) = get_backend().run(model.network.graph(), inputs[0], [-1]).outputs
+    np.testing.assert_array_equal(voltages[3:], sums[:-3])
+
+
+@pytest.mark.parametrize("decay", [4095, 2000, 300, 40, 14, 4])
+def test_relays_repeat_every_spike_however_long_their_current_lasts(decay):
+    rng = np.random.default_rng(decay)
+    shortcut = replace(random_synapses(rng, 12, 3), source="a")
+    layers = [
+        LifLayer("a", random_synapses(rng, 24, 12), 1, np.linspace(-300, 300, 12).astype(int)),
+        LifLayer("b", random_synapses(rng, 12, 9, 0, -4, 4), 1, -9, 7, current_decay=decay),
+        SumLayer("sum", [shortcut, random_synapses(rng, 9, 3)], voltage_decay=4095),
+    ]
+    graph, spikes = Graph("loihi2", layers), random_spikes(0, [5000])
+    chain = as_chain(graph)
+    assert {edge.source.name for edge in chain.edges if edge.target.name == "sum"} == {"b"}
+    ours, theirs = (get_backend().run(x, spikes, [-1]).outputs[0] for x in (graph, chain))
+    assert len(np.unique(ours)) > 50
+    np.testing.assert_array_equal(theirs, ours)
 
 
 @pytest.mark.environments
@@ -89,11 +111,16 @@ def test_snntorch_gives_the_same_labels_on_real_windows(real_model, tmp_path):
     spikes, spans = model.network.encode(windows)
     inputs = [asdict(spikes), asdict(random_spikes(0))]
     answer = call(
-        IMPORTERS, "run_snntorch", timeout=240, paths=list(map(str, paths)), inputs=inputs
+        IMPORTERS,
+        "run_snntorch",
+        timeout=240,
+        paths=list(map(str, paths)),
+        inputs=inputs,
+        lead_in=2000,
     )
 
     counts = np.array([answer["rasters"][0][start:stop].sum(axis=0) for start, stop in spans])
-    theirs = model.network.readout(counts, windows.lengths).argmax(axis=1)
+    theirs = model.network.readout(64 * counts, windows.lengths).argmax(axis=1)
     ours = model.network.run(windows)[0].argmax(axis=1)
     assert len(set(ours)) == 3
     assert np.mean(theirs == ours) >= 0.98
@@ -113,7 +140,6 @@ def test_snntorch_gives_the_same_labels_on_real_windows(real_model, tmp_path):
         ("NetX", one_layer([[0, 0]]), "'odd': all of its weights are zero"),
         ("NetX", one_layer([[-32, -3]]), "'odd': it only inhibits"),
         ("NetX", one_layer(bias=3, bias_exponent=2), "'odd': its biases need the exponent 2"),
-        ("NetX", one_layer(bias=-2048, bias_exponent=7), "'odd': its biases need the exponent 7"),
         ("NetX", random_graph(0, "loihi2", True), "'layer0'.*nor layer 'layer1'.*'layer2'"),
         ("NIR", one_layer(current_decay=9, voltage_decay=0), "'odd': it has a lasting current"),
     ],
@@ -143,6 +169,13 @@ def test_the_file_alone_tells_the_host_what_to_do(format_name, model, model_path
     sums = counts.reshape(len(counts), len(host["classes"]), -1).sum(axis=2)
     logits = host["readout"]["gain"] * sums / windows.lengths[:, None] + host["readout"]["offset"]
     np.testing.assert_allclose(logits, model.network.run(windows)[0])
+
+
+def test_biases_of_14_bits_come_back_from_netx_with_a_note(tmp_path):
+    write_netx(one_layer(bias=-2048, bias_exponent=7), tmp_path / "a.net")
+    graph = import_graph(tmp_path / "a.net")
+    assert (graph.layers[0].bias.tolist(), graph.layers[0].bias_exponent) == ([-2048] * 2, 7)
+    assert "set its bias_exp to 7" in graph.notes[0]
 
 
 def test_a_network_of_an_estimator_exports_too(model, tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from neurohdc import DnaModel, Profile, SpikingHDCClassifier, StyleModel, Trip
+from neurohdc import DnaModel, Profile, Recipe, SpikingHDCClassifier, StyleModel, Trip
 
 FOLDER = Path(__file__).parent / "version-1"
 CASES = np.sin(np.arange(4 * 2 * 20).reshape(4, 2, 20)) * [[[1]], [[3]], [[1]], [[3]]]
@@ -56,3 +56,35 @@ def test_a_dna_model_and_a_profile_made_with_it():
     assert profile.trip_names() == expected["trips"]
     (verdict,) = profile.classify(weaving())
     assert verdict.scores == pytest.approx(expected["scores"], rel=0.01)
+
+
+HEADS = FOLDER / "heads"
+OF_HEADS = json.loads((HEADS / "expected.json").read_text())
+
+
+def load(kind):
+    return type(Recipe(kind).estimator()).load(HEADS / f"{kind}-estimator.npz")
+
+
+@pytest.mark.parametrize("kind", OF_HEADS)
+def test_an_estimator_with_another_head_keeps_its_answers_and_is_saved_again(kind, tmp_path):
+    first, expected = load(kind), OF_HEADS[kind]
+    first.save(tmp_path / "again.npz")
+    for estimator in (first, type(first).load(tmp_path / "again.npz")):
+        np.testing.assert_allclose(estimator.predict_proba(CASES), expected["estimator"], atol=1e-4)
+        if "float_logits" in expected:
+            logits = estimator.float_logits(CASES)
+            np.testing.assert_allclose(logits, expected["float_logits"], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["rate-hdc", "spiking-nengo-dl"])
+def test_a_model_with_another_head_keeps_its_answers(kind):
+    found = StyleModel.load(HEADS / f"{kind}-model.npz").predict(weaving())
+    np.testing.assert_allclose(found.probabilities, OF_HEADS[kind]["model"], atol=1e-3)
+
+
+def test_the_rate_network_goes_on_learning():
+    labels = ["calm", "rough"] * 2
+    estimator = load("rate-hdc").partial_fit(CASES, labels)
+    assert estimator.moments_.class_counts.tolist() == [17, 17]
+    assert estimator.score(CASES, labels) == 1

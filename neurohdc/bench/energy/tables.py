@@ -178,16 +178,25 @@ def latencies(models: Sequence[State]) -> ReportTable:
 def deployed_runs(results: State) -> ReportTable:
     rows = []
     for run in results["deployed_runs"]:
-        chip, figures = run["chip"], ["not measured on a chip", _NOT_APPLICABLE, _NOT_APPLICABLE]
+        chip, figures = run["chip"], ["not measured on a chip", *[_NOT_APPLICABLE] * 4]
         if chip:
             joules = chip["dynamic_joules"], chip["static_joules"]
             figures = [quantity(chip["seconds"] / chip["steps"], "s")]
             figures += [quantity(part / run["data_seconds"], "J") for part in joules]
+            # A packed run idles between its cases, and the board's probes measure that too.
+            fed = min(run["steps"] / chip["steps"], 1)
+            least, most = (quantity(x / run["data_seconds"], "J") for x in _fed_joules(chip, fed))
+            figures += [f"{1 - fed:.1%}", least if least == most else f"{least} to {most}"]
         mismatches = f"{run['mismatches']:,} of {run['spikes']:,}"
         rows.append([run["model"], run["backend"], run["system"], mismatches, *figures])
-    return ReportTable(
-        ["Model", "Backend", "System", "Spikes that differ", "Step", "Dynamic", "Static"], rows
-    )
+    header = ["Model", "Backend", "System", "Spikes that differ", "Step", "Dynamic", "Static"]
+    return ReportTable([*header, "Idle steps", "Total without them"], rows)
+
+
+def _fed_joules(chip: State, fed: float) -> tuple[float, float]:
+    """Of the share ``fed`` of the steps, if an idle one costs as much as they do, or nothing."""
+    total = chip["dynamic_joules"] + chip["static_joules"]
+    return total * fed, total
 
 
 def model_checks(results: State) -> ReportTable:
