@@ -1,9 +1,8 @@
-"""The host's share of the spiking encoder: each sample becomes one spike for each channel."""
+"""One spike for each channel and sample: the input of resonators, and of format 1 models."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +10,10 @@ import numpy as np
 from ..errors import InputError
 from ..graph import Spikes
 from ..jit import njit
-from ..parallel import thread_map
 from ..series.filters import Filter, FilterBank
 from ..series.windows import Windows
 from .code import CodeStream, InputCode
 
-_OUTER_EDGE_SIGMAS = 2.4
-_MOST_SAMPLES_TO_FIT = 2**16
-_MOST_OCTAVES = 6
 _SLOWEST_BAND = 2**24
 
 
@@ -63,30 +58,6 @@ class LevelCode(InputCode):
                 0 <= band.fast < band.slow <= _SLOWEST_BAND and 0 <= band.delay <= band.slow + 1
             ):
                 raise InputError(f"{band} is no band-pass")
-
-    @classmethod
-    def fit(
-        cls,
-        windows: Windows,
-        levels: int,
-        bands: tuple[Band, ...] = (),
-        clock: bool = False,
-    ) -> "LevelCode":
-        """Put the edges at quantiles of the cases' samples, closer together in the tails."""
-        rows = np.flatnonzero(windows.covered)
-        rows = rows[:: len(rows) // _MOST_SAMPLES_TO_FIT + 1]
-        chosen = [
-            inputs[rows[slice(*rows.searchsorted([start, start + len(inputs)]))] - start]
-            for start, inputs in _input_blocks(windows, bands, clock)
-        ]
-        values = np.ascontiguousarray(np.concatenate(chosen).T)
-        thread_map(np.ndarray.sort, list(values))
-        sigmas = _OUTER_EDGE_SIGMAS * np.linspace(-1, 1, levels + 1)[1:-1] * levels / (levels - 1)
-        shares = np.tile([NormalDist().cdf(sigma) for sigma in sigmas], (len(values), 1))
-        if clock:
-            shares[-1] = np.arange(1, levels) / levels
-        edges = np.take_along_axis(values, (shares * len(rows)).astype(int), axis=1)
-        return cls(edges, bands, clock)
 
     @property
     def levels(self) -> int:
@@ -136,19 +107,6 @@ class LevelCode(InputCode):
 
     def stream(self) -> CodeStream:
         return _LevelStream(self)
-
-
-def octave_bands(length: int, most: int) -> tuple[Band, ...]:
-    """Up to ``most`` bands, from one sample to a quarter of ``length``.
-
-    Each octave comes twice, now and one time constant ago, so that a neuron can see a shape.
-    """
-    longest = max(length / 4, 2)
-    octaves = min(round(np.log2(longest)) + 1, _MOST_OCTAVES, most // 2)
-    taus = [0.0, *np.geomspace(0.7, longest, octaves).tolist()]
-    return tuple(
-        Band(fast, slow, delay) for fast, slow in pairwise(taus) for delay in (0, round(slow))
-    )
 
 
 class _BandFilters:
