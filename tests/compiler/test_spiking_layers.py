@@ -39,7 +39,7 @@ def test_the_head_computes_its_linear_map_in_voltages(seed):
     layer, readout = compile_sum_head(
         weights, intercept, raster.mean(axis=(0, 1)), lambda w: [Synapses.from_dense(w)]
     )
-    spikes, spans = Spikes.from_raster(raster.reshape(-1, 200)), 64 * (np.c_[:60] + [0, 1])
+    spikes, spans = Spikes.from_raster(raster.reshape(-1, 200)), 64 * np.c_[:60, 1:61]
     run = output_sums(get_backend(), Graph("loihi2", (layer,)), spikes, spans)
     expected = raster.mean(axis=1) @ weights + intercept
     np.testing.assert_allclose(readout(run.outputs[0], np.full(60, 64)), expected, atol=0.06)
