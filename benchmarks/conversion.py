@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from neurohdc import Recipe, evaluate, read_trips
+from neurohdc import Recipe, read_trips
 from neurohdc.backends import get_backend
 from neurohdc.evaluation.conversion import VENDORS, measure_conversion
 from neurohdc.evaluation.verification import verify
@@ -40,8 +40,6 @@ def measure(trips, settings, split, vendor_windows):
         "synthetic": any(trip.synthetic for trip in trips),
         "stages": [stage.summary() for stage in stages],
     }
-    if settings["kind"] == "spiking-nengo-dl":
-        result["default_head_f1"] = evaluate(trips, Recipe(window=settings["window"]), split).f1
     return result | {
         "machine": machine("nengo", "nengo-dl", "nengo-loihi", "lava-nc", "tensorflow")
     }

@@ -22,7 +22,7 @@ from neurohdc.models.export import export
 from neurohdc.models.records import StoredRecipe, machine, save_json
 
 IMPORTERS = "neurohdc.lava_dl.importers"
-NETX_STEPS_PER_DRIVER = 200
+NETX_STEPS_PER_DRIVER = 300
 SNNTORCH_LEAD_IN = 2000
 
 
@@ -71,13 +71,13 @@ def snntorch_agreement(folds, folder):
 
 
 def measure(trips, kind, models, scratch):
-    """Leave one driver out, at 60 s."""
+    """Leave one driver out, at 60 s. The exports are those of the first fold."""
     found = neurohdc.evaluate(trips, StoredRecipe(kind, window=60.0, folder=models), "driver")
     return {
         "f1": {"60": found.f1},
         "synops_per_second": {"60": found.synops_per_second},
-        "netx": netx_agreement(found.folds, scratch),
-        "snntorch": snntorch_agreement(found.folds, scratch),
+        "netx": netx_agreement(found.folds[:1], scratch),
+        "snntorch": snntorch_agreement(found.folds[:1], scratch),
     }
 
 

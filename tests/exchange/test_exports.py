@@ -7,7 +7,7 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.graphs import random_graph, random_resonator_graph, random_spikes, random_synapses
 
-from neurohdc import Recipe, import_graph, simulate
+from neurohdc import Recipe, simulate
 from neurohdc.backends import get_backend
 from neurohdc.compiler.code import code_from_state
 from neurohdc.errors import GraphError, InputError
@@ -140,6 +140,7 @@ def test_snntorch_gives_the_same_labels_on_real_windows(real_model, tmp_path):
         ("NetX", one_layer([[0, 0]]), "'odd': all of its weights are zero"),
         ("NetX", one_layer([[-32, -3]]), "'odd': it only inhibits"),
         ("NetX", one_layer(bias=3, bias_exponent=2), "'odd': its biases need the exponent 2"),
+        ("NetX", one_layer(bias=-2048, bias_exponent=7), "'odd': its biases need the exponent 7"),
         ("NetX", random_graph(0, "loihi2", True), "'layer0'.*nor layer 'layer1'.*'layer2'"),
         ("NIR", one_layer(current_decay=9, voltage_decay=0), "'odd': it has a lasting current"),
     ],
@@ -169,13 +170,6 @@ def test_the_file_alone_tells_the_host_what_to_do(format_name, model, model_path
     sums = counts.reshape(len(counts), len(host["classes"]), -1).sum(axis=2)
     logits = host["readout"]["gain"] * sums / windows.lengths[:, None] + host["readout"]["offset"]
     np.testing.assert_allclose(logits, model.network.run(windows)[0])
-
-
-def test_biases_of_14_bits_come_back_from_netx_with_a_note(tmp_path):
-    write_netx(one_layer(bias=-2048, bias_exponent=7), tmp_path / "a.net")
-    graph = import_graph(tmp_path / "a.net")
-    assert (graph.layers[0].bias.tolist(), graph.layers[0].bias_exponent) == ([-2048] * 2, 7)
-    assert "set its bias_exp to 7" in graph.notes[0]
 
 
 def test_a_network_of_an_estimator_exports_too(model, tmp_path):

@@ -84,19 +84,8 @@ def _description(graph: Graph) -> dict[str, Any]:
         "layers": [{"name": x.name, "shape": x.shape, "output": x.output} for x in graph.layers],
         "outputs": graph.outputs,
         "lags": graph.lags,
-        "notes": [*graph.notes, *filter(None, map(_wide_bias_note, graph.layers))],
+        "notes": graph.notes,
     }
-
-
-def _wide_bias_note(layer: Layer) -> str | None:
-    if not isinstance(layer, LifLayer):
-        return None
-    if np.abs(layer.bias << layer.bias_exponent).max() >> INPUT_SHIFT <= MAX_BIAS:
-        return None
-    return (
-        f"In NetX the biases of {layer.name!r} take 14 bits, which Lava's simulator holds. For a "
-        f"chip, halve that layer's bias_mant and set its bias_exp to {INPUT_SHIFT + 1}."
-    )
 
 
 def _is_channels_first(graph: Graph) -> bool:
@@ -185,7 +174,7 @@ class _Writer:
                 f"reset_interval of {interval} and a reset_offset of {offset}"
             )
         bias, rest = np.divmod(layer.bias << layer.bias_exponent, 2**INPUT_SHIFT)
-        if rest.any() or (np.abs(bias).max() > MAX_BIAS and (bias % 2).any()):
+        if rest.any() or np.abs(bias).max() > MAX_BIAS:
             exponents = " and ".join(map(str, np.unique(layer.bias_exponent)))
             raise GraphError(
                 f"its biases need the exponent {exponents}, and NetX fixes that at {INPUT_SHIFT}"
