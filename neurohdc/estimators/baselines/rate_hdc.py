@@ -23,6 +23,7 @@ from ..ridge import Moments, Validation, rates_of_pieces, validate
 from ..spiking_encoder import LONGEST_MEMORY
 
 _RING = MAX_DELAY + 2
+_NO_CEILING = 1e20
 
 
 @dataclass(eq=False, repr=False)
@@ -31,8 +32,8 @@ class RateHDCClassifier(IncrementalClassifier):
 
     The input code, the selected neurons, their weights, delays and leaks are the same. A unit is
     never reset. Its output is how far its voltage is above the threshold, scaled so that its mean
-    on the training data is the spiking neuron's rate. A ridge head of its own reads each unit's
-    mean over the case.
+    on the training data is near the spiking neuron's rate, and like a rate at most 1. A ridge head
+    of its own reads each unit's mean over the case.
 
     Parameters
     ----------
@@ -58,6 +59,7 @@ class RateHDCClassifier(IncrementalClassifier):
     code_: SpikeCode | LevelCode = field(init=False)
     graph_: Graph = field(init=False)
     scales_: np.ndarray = field(init=False)
+    ceiling_: float = field(init=False)
     moments_: Moments = field(init=False)
     validation_: Validation = field(init=False)
 
@@ -89,8 +91,11 @@ class RateHDCClassifier(IncrementalClassifier):
         assert isinstance(encoder.code, SpikeCode)
         self.code_, self.graph_ = encoder.code, encoder.graph
         rates, self.scales_ = encoder.rates(windows).mean(axis=0), np.ones(encoder.size)
-        # A second layer's mean is known only once the first has its scale.
-        for _ in range(1 + encoder.layers[-1].name.startswith(HYPERVECTOR)):
+        # A second layer's mean is known only once the first has its scale. The ceiling comes last,
+        # since unscaled outputs would all lie on it.
+        depth = 1 + encoder.layers[-1].name.startswith(HYPERVECTOR)
+        for ceiling in [_NO_CEILING] * depth + [1.0] * depth:
+            self.ceiling_ = ceiling
             found = self._run(windows)[0].mean(axis=0)
             self.scales_ *= np.divide(rates, found, out=np.zeros(len(rates)), where=found > 0)
         means, n_classes = self._training_means(windows), len(self.classes_)
@@ -120,6 +125,7 @@ class RateHDCClassifier(IncrementalClassifier):
             marks,
             _wiring(self.graph_),
             np.vstack([np.hstack(list(map(_constants, self.graph_.layers))), self.scales_]),
+            float(self.ceiling_),
         )
         means = (sums[ends[1::2]] - sums[ends[::2]]) / windows.lengths[:, None]
         return means.astype(np.float32), active
@@ -149,7 +155,7 @@ class RateHDCClassifier(IncrementalClassifier):
             decay = round(leak * 2**DECAY_BITS)
             layer = LifLayer("encoder", synapses, round(threshold), voltage_decay=decay)
             graph, scales = Graph("loihi2", [layer]), np.full(layer.size, leak / threshold)
-            fitted = fitted | {"graph": graph.to_state(), "scales": scales}
+            fitted = fitted | {"graph": graph.to_state(), "scales": scales, "ceiling": _NO_CEILING}
         super()._restore(fitted)
 
 
@@ -181,6 +187,7 @@ def _running_sums(
     marks: np.ndarray,
     wiring: tuple[np.ndarray, ...],
     constants: np.ndarray,
+    ceiling: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's summed output before each of the rows ``marks``, and its outputs above zero."""
     (episodes, rows, sources), (offsets, targets, weights, delays) = spikes, wiring
@@ -198,7 +205,7 @@ def _running_sums(
                 # Never quite zero, since a silent current would decay into slow subnormal numbers.
                 current[i] = current[i] * constants[0, i] + now[i] + 1e-30
                 voltage[i] = voltage[i] * constants[1, i] + current[i] + constants[2, i]
-                now[i], output = 0, (voltage[i] - constants[3, i]) * constants[4, i]
+                now[i], output = 0, min((voltage[i] - constants[3, i]) * constants[4, i], ceiling)
                 if output > 0:
                     total[i] += output
                     active[i] += 1

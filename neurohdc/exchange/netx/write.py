@@ -30,7 +30,10 @@ from .entries import STATE_EXPONENT
 from .read import GRAPH_KEY, NetxOptions
 from .weights import HIGHEST, as_loaded, spare_bits
 
-_INSTEAD = "Export it as NIR, or run it in Lava with to_lava() or deploy"
+_INSTEAD = (
+    "Export it as NIR, or run it in Lava with to_lava() or deploy; "
+    "a spiking model fits NetX if it is trained with chain=True"
+)
 
 
 def write_netx(
