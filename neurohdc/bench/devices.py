@@ -1,5 +1,6 @@
 """Whether the style that a model tells depends on the device that recorded the trip."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -87,9 +88,9 @@ def unseen_driver_scores(models: Mapping[str, StyleModel], trips: Sequence[Trip]
     }
 
 
-def normal_trips_kept(model: StyleModel, trips: Sequence[Trip]) -> int:
+def labels_of_normal_trips(model: StyleModel, trips: Sequence[Trip]) -> Counter[str]:
     normal = [trip for trip in trips if trip.label == "normal"]
-    return list(model.predict(normal).trip_labels.values()).count("normal")
+    return Counter(model.predict(normal).trip_labels.values())
 
 
 def adaptation_scores(models: Mapping[str, StyleModel], trips: Sequence[Trip]) -> State:

@@ -28,7 +28,9 @@ _STATISTICS = 5
 _KM_PER_HOUR = 3.6
 _PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
-_NOISE_MARGIN = 0.1
+_NOISE_MARGIN, _NOISE_LAG_SECONDS, _NOISE_PARTS = 0.1, 0.5, 4
+# A noisy gyroscope looks like drowsy steering, and few training windows are near the extreme.
+_USUAL_YAW_NOISE, _USUAL_SHAKEN_YAW_NOISE = 0.97, 0.85
 _NEAR_TIE = 0.8
 _RATE_MARGIN = 0.25
 _TOLERATED_HANDLING = 0.02
@@ -62,7 +64,7 @@ class _Statistics(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class AbstentionLimits(Storable):
-    """The limits within which a model gives a label. Every training window is within them.
+    """The limits within which a model gives a label. They take in nearly all training windows.
 
     Attributes
     ----------
@@ -142,6 +144,10 @@ class AbstentionLimits(Storable):
         if is_style:
             noisy = _Statistics.of(_summarise_trips(framing, shaken or cut, True), n_features)
             noise = np.maximum(seen.noise, noisy.noise).max(axis=0) * (1 + _NOISE_MARGIN * margin)
+            for column in np.flatnonzero([f.name == "yaw_rate" for f in framing.features]):
+                own = np.quantile(seen.noise[:, column], _USUAL_YAW_NOISE)
+                added = np.quantile(noisy.noise[:, column], _USUAL_SHAKEN_YAW_NOISE)
+                noise[column] = max(own, added) * (1 + _NOISE_MARGIN * (margin - 1))
             noise *= [feature.name in NOISY_CHANNELS for feature in framing.features]
         return cls(
             framing=framing,
@@ -262,6 +268,11 @@ def required_channels(framing: Framing) -> list[str]:
     return needed_channels([feature for feature in framing.features if feature.missing is None])
 
 
+def noise_settings(framing: Framing, with_noise: bool) -> tuple[int, int]:
+    """The last two arguments of `summarise`."""
+    return len(framing.features) * with_noise, max(round(_NOISE_LAG_SECONDS * framing.rate), 1)
+
+
 def _speed_remedy(notes: Iterable[str]) -> str:
     guesses = (note for note in of_kind(notes, "guessed") if "speed" in note.subjects)
     return next((note.remedy for note in guesses if note.remedy), "")
@@ -269,7 +280,6 @@ def _speed_remedy(notes: Iterable[str]) -> str:
 
 def _summarise_trips(framing: Framing, cut: TripWindows, with_noise: bool) -> np.ndarray:
     channels, n_features = framing.channels, len(framing.features)
-    noisy = n_features * with_noise
     summary = np.empty((len(cut), _STATISTICS, n_features + len(channels) + 1))
     for trip, own, first in _by_trip(cut):
         signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)
@@ -279,7 +289,9 @@ def _summarise_trips(framing: Framing, cut: TripWindows, with_noise: bool) -> np
                 signals[:, column] = trip.channels[name]
         if trip.handled is not None:
             signals[:, -1] = trip.handled
-        summary[own] = summarise(signals, cut.windows.spans[own] - first, noisy)
+        summary[own] = summarise(
+            signals, cut.windows.spans[own] - first, *noise_settings(framing, with_noise)
+        )
     return summary
 
 
@@ -292,15 +304,15 @@ def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def summarise(signals: np.ndarray, spans: np.ndarray, noisy: int) -> np.ndarray:
+def summarise(signals: np.ndarray, spans: np.ndarray, noisy: int, lag: int) -> np.ndarray:
     """Five statistics of each column in each span, shaped (spans, 5, columns).
 
     A float32 row of ``signals`` holds the features, their channels, and the handled flag. The
     statistics are the share without a value, the mean, the standard deviation, the lull, and for
     the first ``noisy`` columns the noise. The lull is the mean less the deviation, which shows a
-    stop. The noise is the squared mean root of the second difference's size, which a few sharp
-    bends hardly raise. Each span is summed on its own, so a stream gets the very same numbers as a
-    whole trip.
+    stop. The noise is the mean size of the second difference over ``lag`` rows, in the calmest
+    quarter of the span: driving has pauses, and noise has none. Each span is summed on its own, so
+    a stream gets the very same numbers as a whole trip.
     """
     width = signals.shape[1]
     summary = np.zeros((len(spans), _STATISTICS, width))
@@ -326,10 +338,11 @@ def summarise(signals: np.ndarray, spans: np.ndarray, noisy: int) -> np.ndarray:
             sums[i] = origin[i] + mean
             summary[span, 3, i] = sums[i] - squares[i]
             counts[i] = 1 - counts[i] / (stop - start)
-        for i in range(noisy):
-            roots = 0.0
-            for row in range(start + 1, stop - 1):
-                bend = signals[row - 1, i] - 2.0 * signals[row, i] + signals[row + 1, i]
-                roots += np.sqrt(abs(bend))
-            summary[span, 4, i] = (roots / max(stop - start - 2, 1)) ** 2
+        rows = (stop - start - 2 * lag) // _NOISE_PARTS
+        for i in range(noisy if rows > 0 else 0):
+            bends, column = np.zeros(_NOISE_PARTS), signals[start:stop, i]
+            for row in range(rows * _NOISE_PARTS):
+                bend = column[row] - 2.0 * column[row + lag] + column[row + 2 * lag]
+                bends[row // rows] += abs(bend)
+            summary[span, 4, i] = bends.min() / rows
     return summary

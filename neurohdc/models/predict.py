@@ -204,7 +204,8 @@ class TripPredictor:
 def _why_too_short(model: StyleModel, trip: Trip) -> str:
     """Its length is no fault of a drive, which still has its facts."""
     framing = model.framing
-    if set(framing.channels) <= set(trip.channels) and np.isclose(trip.rate, framing.rate):
+    suits = np.isclose(trip.rate, framing.rate) or (framing.resamples and trip.rate > framing.rate)
+    if set(framing.channels) <= set(trip.channels) and suits:
         return _refusal(model, trip).removeprefix(f"{trip.name}: ").removeprefix("is ")
     return ""
 

@@ -11,7 +11,7 @@ from ..backends.fast import Simulation
 from ..data.conditioning import filter_bank
 from ..errors import InputError
 from ..network.network import softmax
-from .abstention import summarise
+from .abstention import noise_settings, summarise
 from .style import Decision, StyleModel
 
 Sample = Mapping[str, float | None] | Sequence[float] | np.ndarray
@@ -188,8 +188,8 @@ class Stream:
         if self._limits is not None:
             # The limits are those of whole windows, so as much of one as there is is judged.
             span = np.array([[max(self._filled - self._window, 0), self._filled]])
-            noisy = self._n_features * (self._limits.noise is not None)
-            reason = self._limits.judge(summarise(self._recent, span, noisy))[0]
+            noise = noise_settings(self.model.framing, self._limits.noise is not None)
+            reason = self._limits.judge(summarise(self._recent, span, *noise))[0]
         outputs = self.model.network.readout(sums[None], np.array([steps]))
         probabilities = softmax(outputs * self._checks.get(steps, 1))
         if self._limits is not None and not reason:

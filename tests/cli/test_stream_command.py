@@ -63,7 +63,7 @@ HEADER = "time,longitudinal,lateral,vertical,yaw_rate,speed\n"
     [
         ("", "is empty"),
         (HEADER, "ended before one window"),
-        ("time,speed\n0,1\n", "lacks the channels"),
+        ("time,lateral\n0,1\n", "lacks the channels"),
         (HEADER + "0,1,2\n", "line 2: has 3 cells"),
         (HEADER + "0,1,1,1,1,fast\n", "line 2: speed is 'fast'"),
         (HEADER + ",1,1,1,1,1\n", "line 2: time must"),

@@ -28,7 +28,7 @@ def stopping(speed):
         ({"speed": lambda v: stopping(0 * v + 20)}, "stop and go"),
         ({"speed": lambda v: v + 40}, "too fast"),
         ({"speed": lambda v: v * np.nan}, "speed has no value"),
-        ({"lateral": lambda a: 50 * a}, "lateral varies far more"),
+        ({"longitudinal": lambda a: 50 * a}, "longitudinal varies far more"),
         ({"yaw_rate": np.degrees}, "unlike the training data: yaw_rate"),
         ({"longitudinal": lambda a: 0 * a}, "longitudinal hardly varies"),
     ],
@@ -47,8 +47,9 @@ def test_only_the_windows_with_the_phone_in_hand_are_unknown(drive):
     handled = (drive.time > 200) & (drive.time < 230)
     prediction = pretrained().predict([replace(drive, handled=handled)])
     overlap = np.minimum(prediction.cut.end, 230) - np.maximum(prediction.cut.start, 200)
-    assert (prediction.labels == "unknown").tolist() == (overlap > 1.3).tolist()
-    assert set(prediction.reasons) == {"", "the phone is being held or moved"}
+    held, undisturbed = overlap > 1.3, pretrained().predict([drive]).reasons
+    assert set(prediction.reasons[held]) == {"the phone is being held or moved"}
+    assert prediction.reasons[~held].tolist() == undisturbed[~held].tolist()
     assert prediction.trip_labels == {0: "normal"}
 
 
@@ -76,9 +77,10 @@ def test_unseen_uah_drivers_keep_their_windows(uah_trips, sensors):
 
 
 def test_the_limits_come_from_the_training_windows_alone(model, trips):
-    wild = with_channels(trips[-1], speed=lambda v: 9 * v, lateral=lambda a: 99 * a)
+    wild = with_channels(trips[-1], speed=lambda v: 9 * v, yaw_rate=lambda a: 99 * a)
     cut = model.framing.cut([*trips, wild])
-    limits = AbstentionLimits.fit(model.framing, cut[cut.trip < len(trips)])
+    training = cut[cut.trip < len(trips)]
+    limits = AbstentionLimits.fit(model.framing, training, Recipe().examples(training))
     np.testing.assert_equal(limits.to_state(), model.limits.to_state())
 
 
@@ -114,7 +116,7 @@ def test_the_limits_survive_the_file_and_are_few(model, model_path, trips):
     assert reasons.tolist() == model.predict(slow).reasons.tolist()
     assert "" in reasons
     assert len(set(reasons)) > 1
-    assert sum(map(np.size, model.limits.to_state().values())) < 6 * len(model.framing.features)
+    assert sum(map(np.size, model.limits.to_state().values())) < 8 * len(model.framing.features)
 
 
 def test_limits_that_do_not_fit_the_model_are_damage(model_path, tmp_path):

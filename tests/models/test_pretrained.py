@@ -12,15 +12,30 @@ from neurohdc.models import pretrained as package
 from neurohdc.models.pretrained import pretrained
 
 
-def test_one_command_rebuilds_the_packaged_models(uah_folder, uah_trips, tmp_path):
+def test_one_command_rebuilds_the_packaged_models(uah_folder, uah_trips, tmp_path, monkeypatch):
+    monkeypatch.setattr(package, "unreliable_classes", lambda *_: ("a class",))  # 18 more fits
     files = run_json("pretrain", uah_folder, "--out", tmp_path)["models"]
     for sensors, file in zip(package.SENSORS, files, strict=True):
         packaged, rebuilt = pretrained(sensors), neurohdc.StyleModel.load(file)
         assert packaged.framing == rebuilt.framing, "run: neurohdc pretrain"
+        assert rebuilt.limits.withheld == ("a class",)
         assert packaged.framing.features == SENSOR_SETS[sensors]
         # Another processor may round a weight the other way.
         old, new = (model.predict(uah_trips[::4]).probabilities for model in (packaged, rebuilt))
         assert np.abs(old - new).mean() < 0.01, "run: neurohdc pretrain"
+
+
+def test_a_class_that_cannot_be_told_is_withheld(uah_trips):
+    three = [trip for trip in uah_trips if trip.driver in ("D1", "D2", "D3")]
+    recipe = neurohdc.Recipe(sensors="gps", params={"candidates": 300})
+    assert {"drowsy", "normal"} <= set(package.unreliable_classes(recipe, three))
+    assert "calm" not in package.unreliable_classes(recipe, package.labelled_for("gps", three))
+
+
+def test_an_obd_log_gets_the_model_for_speed_alone(real_data):
+    (result,) = neurohdc.predict(real_data / "apps" / "torque")
+    assert (result.model, result.classes) == ("uah-gps-noncommercial", ("aggressive", "calm"))
+    assert result.coverage > 0.2
 
 
 def test_other_data_cannot_replace_them(trips_folder, tmp_path):
@@ -41,6 +56,7 @@ def test_they_are_small_and_carry_their_licence():
         ({"time_to_impact": lambda x: x * np.nan}, "all"),  # an empty road
         ({"lane_offset": lambda x: x * np.nan}, "phone"),
         ({"speed_limit": None}, "phone"),
+        ({"yaw_rate": None}, "gps"),
     ],
 )
 def test_the_channels_pick_the_model(trips, changes, sensors):
@@ -56,7 +72,7 @@ def test_recordings_that_are_not_drives_get_no_style(real_data):
 
 @pytest.mark.parametrize(
     ("recording", "reason"),
-    [("torque", "sampled at 1 Hz"), ("sensor-logger/android-car", "slow traffic")],
+    [("sensorlog/car.csv", "slow traffic"), ("sensor-logger/android-car", "slow traffic")],
 )
 def test_real_drives_that_the_model_does_not_know(real_data, recording, reason):
     (result,) = neurohdc.predict(real_data / "apps" / recording)

@@ -59,7 +59,7 @@ def pretrained_for(trip: Trip) -> StyleModel:
     model = pretrained_for_channels(trip.channels.keys() - empty)
     assert model.limits is not None
     too_slow = trip.rate < model.framing.rate or model.limits.rate_reason(trip)
-    return pretrained("gps") if too_slow and "speed" in trip.channels.keys() - empty else model
+    return pretrained("gps") if too_slow else model
 
 
 def why_unsuited(model: StyleModel, trip: Trip) -> str:
