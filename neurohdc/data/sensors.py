@@ -14,7 +14,6 @@ _TRIPS_FOR_ORIGIN = 32
 
 GPS_RATE = 1.0
 """In Hz: the rate of a model with the ``gps`` set."""
-_MOTION_CUTOFF = 0.7
 
 # Roll, pitch and yaw are left out because they tell the mount and the road.
 _MOTION = tuple(map(Feature, ("longitudinal", "lateral", "yaw_rate", "speed")))
@@ -27,16 +26,15 @@ _CAMERA_AND_MAP = (
 )
 # What is faster tells the phone and its mount, and a slow offset their tilt. Vertical acceleration
 # is all vibration. Lateral acceleration adds only the road's camber and the tilt to the yaw rate.
-_YAW_RATE = Feature("yaw_rate", cutoff=_MOTION_CUTOFF)
 _PHONE = (
-    Feature("longitudinal", cutoff=_MOTION_CUTOFF, baseline=4),
-    _YAW_RATE,
+    Feature("longitudinal", cutoff=0.7, baseline=2),
+    Feature("yaw_rate", cutoff=0.55),
     Feature("speed", cutoff=0.3),
 )
 # A gentler low-pass is enough beside the camera, and costs the host a sixth.
 _ALL = (
     Feature("longitudinal", smooth=0.3, baseline=10),
-    _YAW_RATE,
+    Feature("yaw_rate", cutoff=0.7),
     Feature("speed"),
     *_CAMERA_AND_MAP,
 )

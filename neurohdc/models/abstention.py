@@ -23,6 +23,7 @@ from ..storage import State
 UNKNOWN = "unknown"
 """The label of a window or a trip that a model declines to judge."""
 HANDLED = "the phone is being held or moved"
+NOISIER = "is much noisier"
 
 _STATISTICS = 5
 _KM_PER_HOUR = 3.6
@@ -243,7 +244,7 @@ class AbstentionLimits(Storable):
             for column, limit, feature in zip(
                 at.noise, self.noise, self.framing.features, strict=True
             ):
-                reason = f"unlike the training data: {feature.channel} is much noisier"
+                reason = f"unlike the training data: {feature.channel} {NOISIER}"
                 noisy.append((column, 1, limit or np.inf, reason))
         for columns, sign, limits, how in (
             (at.spreads, 1, self.spreads[1], "varies far more"),

@@ -15,13 +15,14 @@ from ..network.attribution import UsualRates, trace
 from ..network.network import SpikingNetwork, softmax
 from ..state import NOT_STORED, build
 from ..storage import State
-from .abstention import UNKNOWN, AbstentionLimits
+from .abstention import NOISIER, UNKNOWN, AbstentionLimits
 from .trip_model import HOST, TripModel
 
 if TYPE_CHECKING:
     from ..estimators.base import WindowClassifier
 
 LEAST_TRIP_COVERAGE = 0.25
+_MOST_NOISY_WINDOWS = 0.2
 
 
 def as_trips(trips: Any) -> Sequence[Trip]:
@@ -65,8 +66,8 @@ class Prediction:
     """The probability of each class in each window of ``cut``, and what computed it.
 
     ``reasons`` says for each window why the model abstains there, or "" where it does not. It is
-    None if abstention was off. ``trip_doubts`` has the trips that as a whole are a near tie, or of
-    a class that the model withholds, with the reason.
+    None if abstention was off. ``trip_doubts`` has the trips that as a whole are a near tie, too
+    noisy, or of a class that the model withholds, with the reason.
     """
 
     cut: TripWindows
@@ -194,6 +195,10 @@ class StyleModel(TripModel):
         doubts = self.limits.doubts(self.classes, totals)
         enough = np.bincount(trip, familiar) >= LEAST_TRIP_COVERAGE * np.bincount(trip)
         doubted = {i: doubts[i] for i in np.unique(trip).tolist() if enough[i] and doubts[i]}
+        # Noise is the device's. Where it is often over the limit, it is near it everywhere else.
+        noisy = np.array([reason.endswith(NOISIER) for reason in unlike], bool)
+        often = np.bincount(trip, noisy) > _MOST_NOISY_WINDOWS * np.bincount(trip)
+        doubted |= {i: unlike[noisy & (trip == i)][0] for i in np.flatnonzero(often).tolist()}
         return replace(prediction, reasons=reasons, trip_doubts=doubted)
 
     def predict_windows(
