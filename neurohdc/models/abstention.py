@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.conditioning import needed_channels
+from ..data.facts.speed import why_no_speed
 from ..data.framing import Framing, TripWindows
 from ..data.notes import of_kind
 from ..data.sensors import is_device_proof
@@ -31,7 +32,9 @@ _PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
 _NOISE_MARGIN, _NOISE_LAG_SECONDS, _NOISE_PARTS = 0.1, 0.5, 4
 # A noisy gyroscope looks like drowsy steering, and few training windows are near the extreme.
-_USUAL_YAW_NOISE, _USUAL_SHAKEN_YAW_NOISE = 0.97, 0.85
+_USUAL_YAW_NOISE, _USUAL_SHAKEN_YAW_NOISE = 0.985, 0.95
+_MOST_NOISE_IN_BAND = 0.5
+"""Of the unfiltered channel's, from sample to sample. Any more is the driving's own."""
 _NEAR_TIE = 0.8
 _RATE_MARGIN = 0.25
 _TOLERATED_HANDLING = 0.02
@@ -161,7 +164,7 @@ class AbstentionLimits(Storable):
             noise=noise,
             tie=_NEAR_TIE if is_style else 1.0,
             # A model that was trained on such guesses takes them as it did then.
-            needs_unit=is_style and not any(_speed_remedy(trip.notes) for trip in trips),
+            needs_unit=is_style and not any(map(_why_no_unit, trips)),
         )
 
     def including(self, other: "AbstentionLimits") -> "AbstentionLimits":
@@ -182,7 +185,7 @@ class AbstentionLimits(Storable):
         """For each window, why the model declines to judge it, or "" if it does not."""
         reasons = self.judge(_summarise_trips(self.framing, cut, self.noise is not None))
         for trip, own, _ in _by_trip(cut):
-            if reason := self.rate_reason(trip) or self.unit_reason(trip.notes):
+            if reason := self.rate_reason(trip) or self.unit_reason(trip):
                 reasons[own] = reason
         return reasons
 
@@ -201,10 +204,9 @@ class AbstentionLimits(Storable):
                 )
         return doubts
 
-    def unit_reason(self, notes: Iterable[str]) -> str:
-        """Says so if a recording with these notes has a speed of doubtful unit; else ""."""
-        remedy = _speed_remedy(notes) if self.needs_unit else ""
-        return remedy and f"the unit of speed is only a guess; {remedy}"
+    def unit_reason(self, trip: Trip) -> str:
+        """Says so if the speed's unit is in doubt; else ""."""
+        return _why_no_unit(trip) if self.needs_unit else ""
 
     def rate_reason(self, trip: Trip) -> str:
         """Names the sample rate if it is too slow; else ""."""
@@ -269,14 +271,21 @@ def required_channels(framing: Framing) -> list[str]:
     return needed_channels([feature for feature in framing.features if feature.missing is None])
 
 
-def noise_settings(framing: Framing, with_noise: bool) -> tuple[int, int]:
+def noise_settings(framing: Framing, with_noise: bool) -> tuple[np.ndarray, int]:
     """The last two arguments of `summarise`."""
-    return len(framing.features) * with_noise, max(round(_NOISE_LAG_SECONDS * framing.rate), 1)
+    features = framing.features if with_noise else ()
+    unfiltered = [len(features) + framing.channels.index(each.channel) for each in features]
+    return np.array(unfiltered, np.int64), max(round(_NOISE_LAG_SECONDS * framing.rate), 1)
 
 
-def _speed_remedy(notes: Iterable[str]) -> str:
+def _why_no_unit(trip: Trip) -> str:
+    return why_no_speed(trip) or why_speed_is_doubted(trip.notes)
+
+
+def why_speed_is_doubted(notes: Iterable[str]) -> str:
+    """Says so if its unit is a guess that has a plausible rival; else ""."""
     guesses = (note for note in of_kind(notes, "guessed") if "speed" in note.subjects)
-    return next((note.remedy for note in guesses if note.remedy), "")
+    return next((f"the unit of speed is only a guess; {n.remedy}" for n in guesses if n.remedy), "")
 
 
 def _summarise_trips(framing: Framing, cut: TripWindows, with_noise: bool) -> np.ndarray:
@@ -305,15 +314,16 @@ def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def summarise(signals: np.ndarray, spans: np.ndarray, noisy: int, lag: int) -> np.ndarray:
+def summarise(
+    signals: np.ndarray, spans: np.ndarray, unfiltered: np.ndarray, lag: int
+) -> np.ndarray:
     """Five statistics of each column in each span, shaped (spans, 5, columns).
 
     A float32 row of ``signals`` holds the features, their channels, and the handled flag. The
-    statistics are the share without a value, the mean, the standard deviation, the lull, and for
-    the first ``noisy`` columns the noise. The lull is the mean less the deviation, which shows a
-    stop. The noise is the mean size of the second difference over ``lag`` rows, in the calmest
-    quarter of the span: driving has pauses, and noise has none. Each span is summed on its own, so
-    a stream gets the very same numbers as a whole trip.
+    statistics are the share without a value, the mean, the standard deviation, the lull and the
+    noise. The lull is the mean less the deviation, which shows a stop. Only features whose column
+    is given in ``unfiltered`` get a noise: their `_unrest`, as far as that column is restless too.
+    Each span is summed on its own, so a stream gets the very same numbers as a whole trip.
     """
     width = signals.shape[1]
     summary = np.zeros((len(spans), _STATISTICS, width))
@@ -339,11 +349,24 @@ def summarise(signals: np.ndarray, spans: np.ndarray, noisy: int, lag: int) -> n
             sums[i] = origin[i] + mean
             summary[span, 3, i] = sums[i] - squares[i]
             counts[i] = 1 - counts[i] / (stop - start)
-        rows = (stop - start - 2 * lag) // _NOISE_PARTS
-        for i in range(noisy if rows > 0 else 0):
-            bends, column = np.zeros(_NOISE_PARTS), signals[start:stop, i]
-            for row in range(rows * _NOISE_PARTS):
-                bend = column[row] - 2.0 * column[row + lag] + column[row + 2 * lag]
-                bends[row // rows] += abs(bend)
-            summary[span, 4, i] = bends.min() / rows
+        for i, column in enumerate(unfiltered):
+            noise = _unrest(signals[start:stop, i], lag)
+            most = _MOST_NOISE_IN_BAND * _unrest(signals[start:stop, column], 1)
+            summary[span, 4, i] = most if most < noise else noise
     return summary
+
+
+@njit(cache=True, nogil=True)
+def _unrest(values: np.ndarray, lag: int) -> float:
+    """The mean size of the second difference, where it is least: noise, unlike driving, never
+    pauses."""
+    rows, least = (len(values) - 2 * lag) // _NOISE_PARTS, np.inf
+    if rows < 1:
+        return 0.0
+    for part in range(_NOISE_PARTS):
+        total = 0.0
+        for row in range(part * rows, (part + 1) * rows):
+            total += abs(values[row] - 2.0 * values[row + lag] + values[row + 2 * lag])
+        if total < least:
+            least = total
+    return least / rows

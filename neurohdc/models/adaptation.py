@@ -49,7 +49,7 @@ def adapt(model: StyleModel, trips: Sequence[Trip], seed: int = 0) -> StyleModel
         )
     if model.limits is not None:
         for trip in cut.trips:
-            if reason := model.limits.rate_reason(trip) or model.limits.unit_reason(trip.notes):
+            if reason := model.limits.rate_reason(trip) or model.limits.unit_reason(trip):
                 raise InputError(f"{trip.name}: {reason}")
 
     examples, network = Recipe(seed=seed).examples(cut), model.network

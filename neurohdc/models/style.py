@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..estimators.base import WindowClassifier
 
 LEAST_TRIP_COVERAGE = 0.25
-_MOST_NOISY_WINDOWS = 0.2
+_MOST_NOISY_WINDOWS = 0.25
 
 
 def as_trips(trips: Any) -> Sequence[Trip]:

@@ -62,7 +62,7 @@ def test_only_the_driving_sensor_sets_are_shaken(trips):
 def test_a_near_tie_and_a_withheld_class_are_no_verdict():
     limits = replace(pretrained().limits, withheld=("c",))
     chances = np.array([[0.45, 0.4, 0.15], [0.6, 0.3, 0.1], [0.1, 0.1, 0.8]])
-    tie, clear, withheld = limits.doubts("abc", chances)
+    tie, clear, withheld = limits.doubts(("a", "b", "c"), chances)
     assert (tie, clear) == ("a near tie between a and b", "")
     assert withheld.startswith("perhaps c")
 
@@ -96,10 +96,11 @@ def test_a_gps_model_trains_on_faster_trips_and_keeps_their_labels(trips, tmp_pa
     assert set(model.predict(by_row[:1]).cut.labels) == {trips[0].label}
 
 
-def gentle_drive(path, header, middle):
+def gentle_drive(path, header, middle, others=("heading",)):
     time = np.arange(300)
     speed = middle + 2 * np.sin(time / 20)
-    pd.DataFrame({"time": time, header: speed.round(2)}).to_csv(path, index=False)
+    columns = {"time": time, header: speed.round(2)} | dict.fromkeys(others, 90 + time / 10)
+    pd.DataFrame(columns).to_csv(path, index=False)
     return path
 
 
@@ -111,6 +112,13 @@ def test_a_speed_of_doubtful_unit_gets_no_label(tmp_path, middle):
     assert "--column 'speed=speed:km/h'" in result.reason
     lines = run("stream", input=path.read_text()).stdout.splitlines()
     assert {json.loads(line)["reason"] for line in lines} == {result.reason}
+
+
+def test_nor_does_a_bare_speed_alone(tmp_path):
+    path = gentle_drive(tmp_path / "drive.csv", "speed", 30, others=())
+    assert "--column" in neurohdc.predict(path, pretrained("gps"))[0].reason
+    lines = run("stream", input=path.read_text()).stdout.splitlines()
+    assert {json.loads(line)["label"] for line in lines} == {"unknown"}
 
 
 @pytest.mark.parametrize(("header", "middle"), [("speed (m/s)", 30), ("speed", 110)])

@@ -77,6 +77,8 @@ def command(
 def _decisions(
     rows: LiveRows, model: StyleModel, stream: ResampledStream, abstain: bool
 ) -> Iterator[Decision]:
+    from ...models.abstention import why_speed_is_doubted
+
     samples = rows.read(stream.channels, model.framing.window, model.framing.rate)
     unsure = ""
     for count, (time, values) in enumerate(samples):
@@ -85,8 +87,8 @@ def _decisions(
                 stream.refuse_slow_step(rows.motion_step)
                 for guess in rows.guesses:
                     click.echo(f"Guessed: {guess}", err=True)
-                if abstain and model.limits:
-                    unsure = model.limits.unit_reason(rows.guesses)
+                if abstain and model.limits and model.limits.needs_unit:
+                    unsure = why_speed_is_doubted(rows.guesses)
             decisions = stream.push(values, time)
         except InputError as error:
             raise rows.error(error) from error

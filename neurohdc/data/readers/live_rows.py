@@ -154,6 +154,10 @@ class LiveRows(LiveLines):
             else:  # kept as it is, or empty so far
                 column, si = self._columns[name], QUANTITY_UNITS.get(name)
                 wanted.append((column, column.size_in(si, name) if si else 1.0))
+                if channels == ("speed",) and not column.unit:  # nothing can bear m/s out
+                    meaning.log.note_guess(name, [column], "m/s")
+                    meaning.log.doubt_speed(column, "m/s", np.zeros(1))
+                    self.guesses = of_kind(meaning.log.notes, "guessed")
         return wanted
 
     def _confirm(
