@@ -28,10 +28,10 @@ def trip_folder(trips, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def oversized_path(model, tmp_path_factory):
-    """The default model behind 130 more layers, each of which takes a core."""
+    """The default model beside 130 more layers, each of which takes a core."""
     network = model.network
     layers = network.graph().layers
-    size = layers[0].synapses.n_sources
+    size = network.code.n_sources
     relay = Synapses.from_dense(np.eye(size, dtype=int))
     relays = [LifLayer(f"[/b] $\\x${i}", relay, 1, np.zeros(size, int)) for i in range(130)]
     graphs = {target: Graph(target, (*relays, *layers)) for target in network.graphs}
