@@ -36,6 +36,7 @@ _MOST_NEURONS, _MOST_MEMORY, _MOST_ROWS = 2**13, 1000, 20_000
 _PENALTY_FOR_ONE_RUN, _LEAST_PENALTY = 30, 0.03
 _STUDENT_PENALTY = {WINDOWS: 1 / 2, CASES: 1 / 3, STEPS: 1 / 3}
 """Of the teacher's. With next to none, the few neurons would chase its every wiggle."""
+_SAMPLES_FOR_A_CANDIDATE = 20
 _CORE, _MOST_OPERATIONS = 1024, 4700
 _WINDOW_BUDGET_FOR_A_CLASS = Budget(100, 63)
 _OPERATIONS_FOR_A_CLASS, _OPERATIONS_FOR_A_CASE = 375, 300_000
@@ -77,6 +78,9 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
     chain
         Let each layer hear only the one before it, without delays, so that NetX can carry the
         network. That costs accuracy.
+    slow_filters
+        For sliding windows: the time constant, in samples, of a second set of filter neurons.
+        The first has 6, which at a high sample rate sees little but vibration.
 
     Examples
     --------
@@ -97,6 +101,7 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
     penalty: float | None = None
     longest_memory: float = setting(LONGEST_MEMORY, most=_MOST_MEMORY)
     chain: bool = False
+    slow_filters: float | None = setting(None, most=LONGEST_MEMORY)
     random_state: int | None = 0
 
     read_: np.ndarray = field(init=False)
@@ -193,6 +198,11 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
             usual_run = float(np.median(np.repeat(runs, runs)))
             memory = min(max(usual_run / 2, 2), self.longest_memory)
         count = self.candidates or usual_candidates(layout, budget.neurons)
+        if layout == WINDOWS and not self.candidates:
+            # With few examples, most of a wide draw would be chosen for fitting their noise.
+            count = min(
+                count, max(int(runs.sum()) // _SAMPLES_FOR_A_CANDIDATE, budget.neurons // 2)
+            )
         return EncoderSettings(
             count,
             self.levels,
@@ -201,6 +211,7 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
             self.clock,
             self.longest_memory,
             bool(self.chain),
+            self.slow_filters,
         )
 
     def _compile(self, encoder: SpikingEncoder, early: np.ndarray | None) -> None:

@@ -48,6 +48,7 @@ class EncoderSettings(NamedTuple):
     clock: bool | None = None
     longest_memory: float = LONGEST_MEMORY
     chain: bool = False
+    slow_filters: float | None = None
 
 
 def usual_candidates(layout: str, neurons: int) -> int:
@@ -90,6 +91,8 @@ def draw_untuned(
         first = delay_neurons(code, count, taps, times[None], min(MAX_DELAY, longest), rng)
     else:
         first = filter_neurons(code, count, times, rng)
+        if settings.slow_filters and not settings.chain:
+            first += filter_neurons(code, count, times * settings.slow_filters / times[0], rng)
     feeders = settings.fan_in or _FEEDERS
     second = hypervector_neurons(code, len(first), count, feeders, memory, rng)
     return Candidates(code, first + second, settings.chain)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..estimators.base import WindowClassifier
 
 _FEWEST_SAMPLES = 4
+_SLOW_FILTER_SECONDS, _SLOW_FILTERS_FROM_HZ = 0.6, 20
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,9 @@ def _limit_memory(estimator: "WindowClassifier", trip: Trip) -> None:
             f"{MAX_TIME_CONSTANT:g} s at {trip.rate:g} Hz"
         )
     estimator.set_params(longest_memory=min(settings["longest_memory"], LONGEST_MEMORY * trip.rate))
+    if settings.get("slow_filters", 0) is None and trip.rate >= _SLOW_FILTERS_FROM_HZ:
+        slow = min(_SLOW_FILTER_SECONDS * trip.rate, settings["longest_memory"])
+        estimator.set_params(slow_filters=slow)
 
 
 def _classes(trips: Sequence[Trip]) -> set[str]:
