@@ -3,10 +3,9 @@
 Only the widened extremes of window statistics are kept: no sample, time or place.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,24 +16,21 @@ from ..data.notes import of_kind
 from ..data.sensors import is_device_proof
 from ..data.trip import CHANNEL_UNITS, Trip
 from ..data.vibration import NOISY_CHANNELS
-from ..jit import njit
 from ..state import UNLESS_DEFAULT, Storable
 from ..storage import State
+from .window_statistics import STATISTICS, WindowStatistics, by_trip, summarise_trips
 
 UNKNOWN = "unknown"
 """The label of a window or a trip that a model declines to judge."""
 HANDLED = "the phone is being held or moved"
 NOISIER = "is much noisier"
 
-_STATISTICS = 5
 _KM_PER_HOUR = 3.6
 _PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
-_NOISE_MARGIN, _NOISE_LAG_SECONDS, _NOISE_PARTS = 0.1, 0.5, 4
+_NOISE_MARGIN = 0.1
 # A noisy gyroscope looks like drowsy steering, and few training windows are near the extreme.
 _USUAL_YAW_NOISE, _USUAL_SHAKEN_YAW_NOISE = 0.985, 0.95
-_MOST_NOISE_IN_BAND = 0.5
-"""Of the unfiltered channel's, from sample to sample. Any more is the driving's own."""
 _NEAR_TIE = 0.8
 _RATE_MARGIN = 0.25
 _TOLERATED_HANDLING = 0.02
@@ -44,26 +40,6 @@ _FEW_WINDOWS = 30
 _WIDEST_MARGIN = 5
 # A better sensor is much smoother, so only one that is as good as dead counts as too steady.
 _TOO_STEADY = 10
-
-
-class _Statistics(NamedTuple):
-    """Names for the parts of what `summarise` gives."""
-
-    handled: np.ndarray
-    missing: np.ndarray
-    channel_means: np.ndarray
-    lulls: np.ndarray
-    overflows: np.ndarray
-    means: np.ndarray
-    spreads: np.ndarray
-    noise: np.ndarray
-
-    @classmethod
-    def of(cls, summary: np.ndarray, n_features: int) -> "_Statistics":
-        missing, means, spreads, lulls, noise = np.moveaxis(summary, -2, 0)
-        channels = [part[..., n_features:-1] for part in (missing, means, lulls)]
-        features = [part[..., :n_features] for part in (missing, means, spreads, noise)]
-        return cls._make([means[..., -1], *channels, *features])
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +96,7 @@ class AbstentionLimits(Storable):
     ) -> "AbstentionLimits":
         """``shaken`` holds the same windows with the noise that the model was trained on."""
         is_style, n_features = is_device_proof(framing.features), len(framing.features)
-        seen = _Statistics.of(_summarise_trips(framing, cut, is_style), n_features)
+        seen = WindowStatistics.of(summarise_trips(framing, cut, is_style), n_features)
         channels = framing.channels
         trips = [cut.trips[index] for index in np.unique(cut.trip)]
         rate = min(framing.rate, *(trip.recorded_rate or trip.rate for trip in trips))
@@ -146,7 +122,7 @@ class AbstentionLimits(Storable):
         )
         noise = None
         if is_style:
-            noisy = _Statistics.of(_summarise_trips(framing, shaken or cut, True), n_features)
+            noisy = WindowStatistics.of(summarise_trips(framing, shaken or cut, True), n_features)
             noise = np.maximum(seen.noise, noisy.noise).max(axis=0) * (1 + _NOISE_MARGIN * margin)
             for column in np.flatnonzero([f.name == "yaw_rate" for f in framing.features]):
                 own = np.quantile(seen.noise[:, column], _USUAL_YAW_NOISE)
@@ -183,8 +159,8 @@ class AbstentionLimits(Storable):
 
     def reasons(self, cut: TripWindows) -> np.ndarray:
         """For each window, why the model declines to judge it, or "" if it does not."""
-        reasons = self.judge(_summarise_trips(self.framing, cut, self.noise is not None))
-        for trip, own, _ in _by_trip(cut):
+        reasons = self.judge(summarise_trips(self.framing, cut, self.noise is not None))
+        for trip, own, _ in by_trip(cut):
             if reason := self.rate_reason(trip) or self.unit_reason(trip):
                 reasons[own] = reason
         return reasons
@@ -225,8 +201,8 @@ class AbstentionLimits(Storable):
     def _checks(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """In order: a place in a window's summary, 1 for an upper limit or -1, limit, reason."""
         channels, n_features = self.framing.channels, len(self.framing.features)
-        places = np.arange(_STATISTICS * (n_features + len(channels) + 1))
-        at = _Statistics.of(places.reshape(_STATISTICS, -1), n_features)
+        places = np.arange(STATISTICS * (n_features + len(channels) + 1))
+        at = WindowStatistics.of(places.reshape(STATISTICS, -1), n_features)
         checks = [(at.handled, 1, self.handled, HANDLED)]
         for column, limit, name in zip(at.missing, self.missing, channels, strict=True):
             checks.append((column, 1, limit, f"{name} has no value for most of the window"))
@@ -271,13 +247,6 @@ def required_channels(framing: Framing) -> list[str]:
     return needed_channels([feature for feature in framing.features if feature.missing is None])
 
 
-def noise_settings(framing: Framing, with_noise: bool) -> tuple[np.ndarray, int]:
-    """The last two arguments of `summarise`."""
-    features = framing.features if with_noise else ()
-    unfiltered = [len(features) + framing.channels.index(each.channel) for each in features]
-    return np.array(unfiltered, np.int64), max(round(_NOISE_LAG_SECONDS * framing.rate), 1)
-
-
 def _why_no_unit(trip: Trip) -> str:
     return why_no_speed(trip) or why_speed_is_doubted(trip.notes)
 
@@ -286,87 +255,3 @@ def why_speed_is_doubted(notes: Iterable[str]) -> str:
     """Says so if its unit is a guess that has a plausible rival; else ""."""
     guesses = (note for note in of_kind(notes, "guessed") if "speed" in note.subjects)
     return next((f"the unit of speed is only a guess; {n.remedy}" for n in guesses if n.remedy), "")
-
-
-def _summarise_trips(framing: Framing, cut: TripWindows, with_noise: bool) -> np.ndarray:
-    channels, n_features = framing.channels, len(framing.features)
-    summary = np.empty((len(cut), _STATISTICS, n_features + len(channels) + 1))
-    for trip, own, first in _by_trip(cut):
-        signals = np.zeros((len(trip.time), summary.shape[2]), np.float32)
-        signals[:, :n_features] = cut.windows.samples[first : first + len(signals)]
-        with np.errstate(over="ignore"):
-            for column, name in enumerate(channels, n_features):
-                signals[:, column] = trip.channels[name]
-        if trip.handled is not None:
-            signals[:, -1] = trip.handled
-        summary[own] = summarise(
-            signals, cut.windows.spans[own] - first, *noise_settings(framing, with_noise)
-        )
-    return summary
-
-
-def _by_trip(cut: TripWindows) -> Iterator[tuple[Trip, np.ndarray, int]]:
-    """Each trip that has windows, their indices, and the row at which its samples begin."""
-    firsts = np.cumsum([0] + [len(trip.time) for trip in cut.trips])
-    order = cut.trip.argsort(kind="stable")
-    for own in np.split(order, np.flatnonzero(np.diff(cut.trip[order])) + 1):
-        yield cut.trips[cut.trip[own[0]]], own, firsts[cut.trip[own[0]]]
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def summarise(
-    signals: np.ndarray, spans: np.ndarray, unfiltered: np.ndarray, lag: int
-) -> np.ndarray:
-    """Five statistics of each column in each span, shaped (spans, 5, columns).
-
-    A float32 row of ``signals`` holds the features, their channels, and the handled flag. The
-    statistics are the share without a value, the mean, the standard deviation, the lull and the
-    noise. The lull is the mean less the deviation, which shows a stop. Only features whose column
-    is given in ``unfiltered`` get a noise: their `_unrest`, as far as that column is restless too.
-    Each span is summed on its own, so a stream gets the very same numbers as a whole trip.
-    """
-    width = signals.shape[1]
-    summary = np.zeros((len(spans), _STATISTICS, width))
-    for span in range(len(spans)):
-        counts, sums, squares = summary[span, 0], summary[span, 1], summary[span, 2]
-        start, stop = spans[span, 0], spans[span, 1]
-        # Sums run from the first value, or a large offset would swallow a small spread.
-        origin = np.zeros(width)
-        for i in range(width):
-            if np.isfinite(signals[start, i]):
-                origin[i] = signals[start, i]
-        for row in range(start, stop):
-            values = signals[row]
-            for i in range(width):
-                known = abs(values[i]) < np.inf
-                value = values[i] - origin[i] if known else 0.0
-                counts[i] += known
-                sums[i] += value
-                squares[i] += value * value
-        for i in range(width):
-            mean = sums[i] / counts[i]
-            squares[i] = np.sqrt(max(squares[i] / counts[i] - mean * mean, 0.0))
-            sums[i] = origin[i] + mean
-            summary[span, 3, i] = sums[i] - squares[i]
-            counts[i] = 1 - counts[i] / (stop - start)
-        for i, column in enumerate(unfiltered):
-            noise = _unrest(signals[start:stop, i], lag)
-            most = _MOST_NOISE_IN_BAND * _unrest(signals[start:stop, column], 1)
-            summary[span, 4, i] = most if most < noise else noise
-    return summary
-
-
-@njit(cache=True, nogil=True)
-def _unrest(values: np.ndarray, lag: int) -> float:
-    """The mean size of the second difference, where it is least: noise, unlike driving, never
-    pauses."""
-    rows, least = (len(values) - 2 * lag) // _NOISE_PARTS, np.inf
-    if rows < 1:
-        return 0.0
-    for part in range(_NOISE_PARTS):
-        total = 0.0
-        for row in range(part * rows, (part + 1) * rows):
-            total += abs(values[row] - 2.0 * values[row + lag] + values[row + 2 * lag])
-        if total < least:
-            least = total
-    return least / rows

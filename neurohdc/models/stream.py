@@ -11,8 +11,8 @@ from ..backends.fast import Simulation
 from ..data.conditioning import filter_bank
 from ..errors import InputError
 from ..network.network import softmax
-from .abstention import noise_settings, summarise
 from .style import Decision, StyleModel
+from .window_statistics import noise_settings, summarise
 
 Sample = Mapping[str, float | None] | Sequence[float] | np.ndarray
 
