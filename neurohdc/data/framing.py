@@ -11,7 +11,7 @@ from ..parallel import batched
 from ..series.windows import Windows
 from ..state import NOT_STORED, UNLESS_DEFAULT, Storable
 from .conditioning import Feature, condition, needed_channels
-from .resample import covering_clock, longest_step, resample
+from .resample import covering_clock, hold, longest_step, resample
 from .trip import Trip
 
 MAX_WINDOW = 3600.0
@@ -168,11 +168,14 @@ class Framing(Storable):
             )
         step = 1 / trip.rate
         clock = covering_clock(trip.time, self.rate, longest_step(step), trip.name)
-        channels = {
-            name: resample(trip.time, trip.channels[name], clock, self.rate, step)
-            for name in self.channels
-            if name in trip.channels
-        }
+
+        def sampled(values: np.ndarray) -> np.ndarray:
+            if self.segments:
+                return resample(trip.time, values, clock, self.rate, step)
+            # As the readers take a speed, so that a stream gets the same.
+            return hold(trip.time, values, clock + 0.5001 / self.rate, 2 / self.rate)
+
+        channels = {n: sampled(trip.channels[n]) for n in self.channels if n in trip.channels}
         rows = np.searchsorted(trip.time, clock - step / 2).clip(max=len(trip.time) - 1)
         labels, handled = (
             None if each is None or self.segments else each[rows]

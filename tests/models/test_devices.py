@@ -96,6 +96,14 @@ def test_a_gps_model_trains_on_faster_trips_and_keeps_their_labels(trips, tmp_pa
     assert set(model.predict(by_row[:1]).cut.labels) == {trips[0].label}
 
 
+def test_faster_rows_stream_as_the_gps_model_predicts_them(tmp_path):
+    time, path = np.arange(1500) / 10, tmp_path / "drive.csv"
+    pd.DataFrame({"time": time, "speed (m/s)": 25 + 3 * np.sin(time / 4)}).to_csv(path, index=False)
+    lines = run("stream", input=path.read_text()).stdout.splitlines()
+    assert list(map(json.loads, lines)) == neurohdc.predict(path)[0].to_json()["windows"]
+    assert len(lines) == 10
+
+
 def gentle_drive(path, header, middle, others=("heading",)):
     time = np.arange(300)
     speed = middle + 2 * np.sin(time / 20)
