@@ -94,8 +94,8 @@ def _build(graph: Graph, n_inputs: int) -> Any:
         nengo.Connection(net.input, relay.neurons[:n_inputs], synapse=None)
         if graph.n_inputs > n_inputs:
             net.reset = nengo.Node(size_in=1, label="reset")
-            lines = np.ones((graph.n_inputs - n_inputs, 1))
-            nengo.Connection(net.reset, relay.neurons[n_inputs:], transform=lines, synapse=None)
+            ones = np.ones((graph.n_inputs - n_inputs, 1))
+            nengo.Connection(net.reset, relay.neurons[n_inputs:], transform=ones, synapse=None)
         made = {graph.inputs[0].name: relay}
         if lowering.copies.size:
             copies = made[lowered.inputs[-1].name] = sender("delayed", lowering.copies.shape[1])
@@ -127,9 +127,9 @@ def _build(graph: Graph, n_inputs: int) -> Any:
 
 def _against_idle_spikes(graph: Graph, layer: Any) -> Synapses | None:
     """Lines that take back what ``layer`` gets from neurons whose bias alone always fires them."""
-    total = np.zeros(layer.size, int)
+    total, lasts = np.zeros(layer.size, int), layer.current_decay < MAX_DECAY
     for source, target, _, connection in graph.edges:
-        if target is layer and isinstance(source, LifLayer) and layer.current_decay < MAX_DECAY:
+        if target is layer and isinstance(source, LifLayer) and lasts:
             always = source.bias << source.bias_exponent > source.threshold << INPUT_SHIFT
             weights = connection.expanded().to_dense()[always].sum(axis=0)
             total -= np.rint(weights * 2.0**connection.exponent).astype(int)

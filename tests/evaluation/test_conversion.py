@@ -42,7 +42,7 @@ def test_stages_pool_over_folds():
 
 @pytest.mark.skipif(not (find_spec("nengo_dl") and find_spec("lava")), reason="needs the vendors")
 def test_the_papers_snn_reaches_both_vendors_unchanged(trips):
-    recipe = Recipe("hdc-snn", params={"dim": 128, "scale": 1, "hidden": 64, "epochs": 30})
+    recipe = Recipe("hdc-snn", params={"dim": 128, "scale": 1, "hidden": 400, "epochs": 30})
     stages = measure_conversion(trips[:6], recipe, "random", vendor_cases=6)
     names = ["rate", "spiking", "quantised", "quantised", "nengo-loihi", "lava", "nengo.Network"]
     assert [stage.name for stage in stages] == names
