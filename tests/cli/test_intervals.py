@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from support.cli import refusal, run, run_json
 
-import neurohdc
 from neurohdc import Recipe, evaluate, read_trips
 
 STARTS = range(5, 115, 10)
@@ -119,5 +118,5 @@ def test_no_output_on_other_data_speaks_of_driving(pumps, tmp_path):
 
 def test_the_default_model_learns_real_manoeuvres_from_few_events(real_data):
     """At 50 Hz. Always giving the commonest class gets 12 of the 53, and 35 can be learned."""
-    scores = neurohdc.evaluate(neurohdc.read_trips(real_data / "events")).summary()
+    scores = evaluate(read_trips(real_data / "events")).summary()
     assert scores["accuracy"] >= 19 / 53
