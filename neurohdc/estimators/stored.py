@@ -16,8 +16,6 @@ from ..storage import State, load_state, save_state
 from . import ESTIMATORS
 
 _FORMAT, _VERSION = "estimator", 2
-_PLAIN_VERSION = 1
-"""Of one with no origin and no network, which any release can read."""
 
 _Estimator = TypeVar("_Estimator", bound="StoredEstimator")
 
@@ -33,10 +31,7 @@ class StoredEstimator(BaseEstimator, ABC):
 
     def save(self, path: str | Path) -> None:
         """Write the fitted estimator atomically."""
-        state = self.to_state()
-        is_plain = self.origin_ is None and not hasattr(self, "network_")
-        version = _PLAIN_VERSION if is_plain else _VERSION
-        save_state(path, _FORMAT, version, state)
+        save_state(path, _FORMAT, _VERSION, self.to_state())
 
     @classmethod
     def load(cls: type[_Estimator], path: str | Path) -> _Estimator:
