@@ -23,13 +23,13 @@ class _Largest(NamedTuple):
     vibration: float
 
 
-_LARGEST = {
+LARGEST = {
     "longitudinal": _Largest(0.1, 0.5),
     "lateral": _Largest(0.1, 0.5),
     "yaw_rate": _Largest(0.015, 0.06),
     "speed": _Largest(0.15, 0.0),
 }
-NOISY_CHANNELS = tuple(_LARGEST)
+NOISY_CHANNELS = tuple(LARGEST)
 
 
 def shaken(trip: Trip, rng: np.random.Generator) -> Trip:
@@ -43,7 +43,7 @@ def shaken(trip: Trip, rng: np.random.Generator) -> Trip:
     hertz = np.fft.rfftfreq(spell, 1 / trip.rate)
     channels = dict(trip.channels)
     for name in filter(channels.__contains__, NOISY_CHANNELS):
-        values, largest = channels[name], _LARGEST[name]
+        values, largest = channels[name], LARGEST[name]
         sizes = largest.noise * rng.random(shape) ** 2
         if largest.vibration and hertz[-1] > VIBRATION_FROM:
             peak, width = rng.uniform(*_PEAKS, shape), rng.uniform(*_LOG_WIDTHS, shape)

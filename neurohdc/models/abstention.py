@@ -15,10 +15,16 @@ from ..data.framing import Framing, TripWindows
 from ..data.notes import of_kind
 from ..data.sensors import is_device_proof
 from ..data.trip import CHANNEL_UNITS, Trip
-from ..data.vibration import NOISY_CHANNELS
+from ..data.vibration import LARGEST, NOISY_CHANNELS
 from ..state import UNLESS_DEFAULT, Storable
 from ..storage import State
-from .window_statistics import STATISTICS, WindowStatistics, by_trip, summarise_trips
+from .window_statistics import (
+    STATISTICS,
+    WindowStatistics,
+    by_trip,
+    noise_of_white,
+    summarise_trips,
+)
 
 UNKNOWN = "unknown"
 """The label of a window or a trip that a model declines to judge."""
@@ -30,7 +36,7 @@ _PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
 _NOISE_MARGIN = 0.1
 # A noisy gyroscope looks like drowsy steering, and few training windows are near the extreme.
-_USUAL_YAW_NOISE, _USUAL_SHAKEN_YAW_NOISE = 0.985, 0.95
+_USUAL_YAW_NOISE = 0.985
 _NEAR_TIE = 0.8
 _RATE_MARGIN = 0.25
 _TOLERATED_HANDLING = 0.02
@@ -126,7 +132,7 @@ class AbstentionLimits(Storable):
             noise = np.maximum(seen.noise, noisy.noise).max(axis=0) * (1 + _NOISE_MARGIN * margin)
             for column in np.flatnonzero([f.name == "yaw_rate" for f in framing.features]):
                 own = np.quantile(seen.noise[:, column], _USUAL_YAW_NOISE)
-                added = np.quantile(noisy.noise[:, column], _USUAL_SHAKEN_YAW_NOISE)
+                added = noise_of_white(framing, column, LARGEST["yaw_rate"].noise)
                 noise[column] = max(own, added) * (1 + _NOISE_MARGIN * (margin - 1))
             noise *= [feature.name in NOISY_CHANNELS for feature in framing.features]
         return cls(

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.conditioning import filter_bank
 from ..data.framing import Framing, TripWindows
 from ..data.trip import Trip
 from ..jit import njit
 
 STATISTICS = 5
+_WHITE_WINDOWS = 32
 _NOISE_LAG_SECONDS, _NOISE_PARTS = 0.5, 4
 _MOST_NOISE_IN_BAND = 0.5
 """Of the unfiltered channel's, from sample to sample. Any more is the driving's own."""
@@ -40,6 +42,14 @@ def noise_settings(framing: Framing, with_noise: bool) -> tuple[np.ndarray, int]
     features = framing.features if with_noise else ()
     unfiltered = [len(features) + framing.channels.index(each.channel) for each in features]
     return np.array(unfiltered, np.int64), max(round(_NOISE_LAG_SECONDS * framing.rate), 1)
+
+
+def noise_of_white(framing: Framing, feature: int, size: float) -> float:
+    """A feature's usual noise, if its channel is nothing but white noise of this size."""
+    white = np.random.default_rng(0).normal(0, size, (_WHITE_WINDOWS * framing.window_samples, 1))
+    filtered = filter_bank([framing.features[feature]], framing.rate).process(white)
+    lag = noise_settings(framing, False)[1]
+    return float(np.mean([_unrest(each, lag) for each in filtered.reshape(_WHITE_WINDOWS, -1)]))
 
 
 def summarise_trips(framing: Framing, cut: TripWindows, with_noise: bool) -> np.ndarray:
