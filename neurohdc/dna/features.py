@@ -19,14 +19,13 @@ SLOWEST_ACCELEROMETER = 3.0
 """Hz. Below it, longitudinal acceleration is the change of speed, which has no offset to remove."""
 
 # Jerk below several cutoffs, each a share of the highest. Steep filters resolve a spectrum finely.
-_JERK_CUTOFFS, _UNREST_CUTOFFS, _UNREST_SECONDS = (1, 0.75, 0.5, 0.35, 0.2), (1, 0.5), 1.0
+_JERK_CUTOFFS, _UNREST_SECONDS = (1, 0.6, 0.3), 1.0
 # Time constants in seconds: smooth, baseline and envelope.
-_BAND_OF = {"longitudinal": (0.8, 1.6), "lateral": (0.8, 1.6), "yaw_rate": (0.1, 0.2)}
+_YAW_BAND, _BAND_FOR_A_GROUP = (0.1, 0.2), (0.8, 1.6)
 # These mostly tell the road and the traffic, until many drivers have shown what else.
 _BANDS_FOR_A_FLEET = ((2, 8), (0.3, 30), (0.1, 0.2, 4), (0.4, 0.8, 4), (1.2, 2.5, 6))
-_DRIVERS_IN_A_FLEET = 50
-_SPEED_CHANGE_SAMPLES = (0.3, 1, 3, 8)
-_JERK_SAMPLES = 0.5
+_DRIVERS_IN_A_GROUP, _DRIVERS_IN_A_FLEET = 8, 50
+_SPEED_CHANGE_SAMPLES, _JERK_SAMPLES, _UNREST_SAMPLES = (0.3, 3), (0.5, 2), 4
 _TRIPS_TO_COMPARE, _SAME_SIGNAL = 32, 0.95
 
 
@@ -39,7 +38,7 @@ class Inputs:
     motion: tuple[str, ...]
     from_speed: bool
     others: tuple[Feature, ...]
-    is_fleet: bool
+    drivers: int
 
     @classmethod
     def of(cls, trips: Sequence[Trip], cutoff: float, every_channel: bool) -> "Inputs":
@@ -65,8 +64,8 @@ class Inputs:
         features = tuple(
             replace(f, missing=0) for f in table_features(trips[:1], True) if f.channel in others
         )
-        is_fleet = len({trip.driver for trip in trips}) >= _DRIVERS_IN_A_FLEET
-        return cls(rate, cutoff, motion, from_speed, features, is_fleet)
+        drivers = len({trip.driver for trip in trips})
+        return cls(rate, cutoff, motion, from_speed, features, drivers)
 
     def plain(self) -> tuple[Feature, ...]:
         """One feature for each channel."""
@@ -77,24 +76,36 @@ class Inputs:
 
     def filter_bank(self) -> tuple[Feature, ...]:
         """Each channel at several time scales, so that a neuron can tell their mix."""
+        slow = self.rate < SLOWEST_ACCELEROMETER
+        return (*(self._slow_bank() if slow else self._fast_bank()), *self.others)
+
+    def _fast_bank(self) -> list[Feature]:
+        bank = []
+        for name in self.motion:
+            in_group = [_BAND_FOR_A_GROUP] * (self.drivers >= _DRIVERS_IN_A_GROUP)
+            bands: list[tuple[float, ...]] = [*([_YAW_BAND] if name == "yaw_rate" else in_group)]
+            bands += _BANDS_FOR_A_FLEET * (self.drivers >= _DRIVERS_IN_A_FLEET)
+            bank += [self._sensed(name, *band) for band in bands]
+            if name != "yaw_rate":
+                bank += [self._jerk(name, share, 0) for share in _JERK_CUTOFFS]
+                bank.append(self._jerk(name, 1, _UNREST_SECONDS))
+        return bank
+
+    def _slow_bank(self) -> list[Feature]:
+        """Changes, their recent size, and the speed at which they happen."""
         bank = [self._change("speed", n) for n in _SPEED_CHANGE_SAMPLES if self.from_speed]
         for name in self.motion:
-            if name == "longitudinal" and self.from_speed:
-                bank.append(self._change(name, _JERK_SAMPLES))
-            elif self.rate < SLOWEST_ACCELEROMETER:
+            if not (name == "longitudinal" and self.from_speed):
                 bank.append(self._sensed(name, 0, MAX_TIME_CONSTANT))
-                if name == "longitudinal":
-                    bank += [self._change(name, samples) for samples in _SPEED_CHANGE_SAMPLES]
-            else:
-                bands = (_BAND_OF[name], *_BANDS_FOR_A_FLEET * self.is_fleet)
-                bank += [self._sensed(name, *band) for band in bands]
-                if name != "yaw_rate":
-                    bank += [self._jerk(name, share, 0) for share in _JERK_CUTOFFS]
-                    bank += [self._jerk(name, share, _UNREST_SECONDS) for share in _UNREST_CUTOFFS]
-        return (*bank, *self.others)
+            if name == "longitudinal":
+                bank += [self._change(name, samples) for samples in _JERK_SAMPLES]
+        seconds = min(_UNREST_SAMPLES / self.rate, MAX_TIME_CONSTANT)
+        sizes = [replace(feature, envelope=seconds, power=2) for feature in bank]
+        return bank + sizes + [Feature("speed")] * self.from_speed
 
     def _jerk(self, channel: str, share: float, envelope: float) -> Feature:
-        return Feature(channel, 0, _JERK_SAMPLES / self.rate, envelope, cutoff=share * self.cutoff)
+        baseline = _JERK_SAMPLES[0] / self.rate
+        return Feature(channel, 0, baseline, envelope, cutoff=share * self.cutoff)
 
     def _sensed(self, channel: str, smooth: float, baseline: float, envelope: float = 0) -> Feature:
         return Feature(channel, smooth, baseline, envelope, cutoff=self.cutoff)

@@ -13,12 +13,14 @@ from ..errors import InputError
 from ..models.trip_model import HOST, TripModel
 from ..network.network import SpikingNetwork
 from ..series.windows import Windows
-from ..state import NOT_STORED, build
+from ..state import NOT_STORED, UNLESS_DEFAULT, build
 from ..storage import State, digest
-from .detectors.detection import Background
+from .detectors.background import Background
 from .embedders.base import SIZE
 from .embedders.cnn_lstm import CnnLstmEmbedder
 from .segments import LEAST_DRIVING_SECONDS, driving_seconds, is_parked
+
+FEWEST_BACKGROUND_TRIPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,8 @@ class DnaModel(TripModel):
     embedder: SpikingNetwork | CnnLstmEmbedder = field(metadata=NOT_STORED)
     background: Background
     synthetic: bool
+    first_name: str | None = field(default=None, metadata=UNLESS_DEFAULT)
+    """Its `name` from before its background was fitted anew. Profiles go by that."""
 
     def check_parts(self) -> None:
         channels, values = self.embedder.sizes
@@ -63,7 +67,30 @@ class DnaModel(TripModel):
     @cached_property
     def name(self) -> str:
         """The kind, and a digest of what the embedder made of its training trips."""
-        return f"{self.kind}-{digest(np.concatenate(self.background.cohort).tobytes())[:16]}"
+        cohort = np.concatenate(self.background.cohort)
+        return self.first_name or f"{self.kind}-{digest(cohort.tobytes())[:16]}"
+
+    def with_background(
+        self,
+        trips: Sequence[Trip],
+        seed: int = 0,
+        dna: Sequence[TripDna] | None = None,
+    ) -> "DnaModel":
+        """The same embedder, with a background fitted to unlabelled trips by several people.
+
+        Profiles that were made with this model work with the new one. Give ``dna`` if this model
+        has already embedded the trips.
+        """
+        dna = self.embed(trips) if dna is None else dna
+        usable = [each.values for each in dna if each.is_long_enough]
+        if len(usable) < FEWEST_BACKGROUND_TRIPS:
+            raise InputError(
+                f"a background needs {FEWEST_BACKGROUND_TRIPS} trips by several people, each with "
+                f"{LEAST_DRIVING_SECONDS} s of driving, but there are {len(usable)}"
+            )
+        background = Background.fit_anew(usable, np.random.default_rng(seed))
+        synthetic = self.synthetic or any(trip.synthetic for trip in trips)
+        return replace(self, background=background, synthetic=synthetic, first_name=self.name)
 
     def embed(
         self,

@@ -17,6 +17,7 @@ from .model import DnaModel, TripDna
 
 DRIVER, PASSENGER = "driver", "passenger"
 NOT_ENOUGH_TRIPS, TOO_SHORT = "not enough trips", "too little driving"
+CANNOT_TELL = "cannot tell"
 ADDED, KNOWN = "added", "already enrolled"
 
 _FORMAT, _VERSION = "driver profile", 1
@@ -29,8 +30,10 @@ _SECONDS_TO_WAIT = 120
 
 @dataclass(frozen=True)
 class Verdict:
-    """``role`` is "driver", "passenger", "not enough trips" or "too little driving".
+    """``role`` is "driver", "passenger", "not enough trips", "too little driving" or "cannot tell".
 
+    The last means that the profile cannot tell its user from other people: see
+    `DnaModel.with_background`.
     ``scores`` and ``thresholds`` are by detector, and None where there is no decision.
     """
 
@@ -114,6 +117,9 @@ class Profile:
         for trip, each in zip(trips, dna, strict=True):
             if not each.is_long_enough:
                 verdicts.append(Verdict(trip.name, TOO_SHORT))
+                continue
+            if not detector.can_tell:
+                verdicts.append(Verdict(trip.name, CANNOT_TELL))
                 continue
             known = _find(entries, self._sketch(trip))
             new = known is None

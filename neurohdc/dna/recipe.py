@@ -10,7 +10,7 @@ from ..data.framing import Framing
 from ..data.trip import Trip
 from ..errors import InputError
 from ..estimators.settings import check_settings, setting
-from .detectors.detection import Background
+from .detectors.background import Background
 from .embedders.base import SIZE, Fitted, Fleet
 from .features import Inputs
 from .model import DnaModel
@@ -33,7 +33,7 @@ class DnaRecipe:
     every_channel
         Use all that the trips hold, not only their motion. It may tell the car, not the driver.
     neurons
-        Of the spiking encoder: by default 768, or 512 below 3 Hz, and more for many channels.
+        Of the spiking encoder: at most so many, by default 768.
     epochs, loss
         Of the CNN + LSTM: by default 20, and the softmax over drivers.
 

@@ -39,9 +39,9 @@ def dna_report(evaluation: PassengerEvaluation | IdentifyEvaluation) -> Page:
 
     page.heading("Scores and thresholds")
     page.figure(
-        histogram_figure(evaluation.trials()),
-        "Test trips of all users with clean histories. 0 is a user's usual score and 1 a "
-        "stranger's. Each profile finds its own threshold: the line is their median, and the band "
+        histogram_figure(evaluation.trials(summary["history"])),
+        f"Test trips of all users (history: {summary['history']}). 0 is a user's usual score and 1 "
+        "a stranger's. Each profile finds its own threshold: the line is their median, and the band "
         "holds 80% of them.",
     )
     page.heading("ROC curves")

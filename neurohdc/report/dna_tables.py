@@ -37,8 +37,8 @@ def segments(dna: TripDna) -> list[State]:
 def score_table(summary: State) -> ReportTable:
     """A row for each history and rule, or for each driver that was to be identified."""
     if summary["task"] == "passenger":
-        keys = ("auc", "own_flagged", "recall", "precision", "accuracy")
-        header = ["history", "rule", "AUC", "own flagged", *keys[2:]]
+        keys = ("auc", "own_flagged", "no_verdict", "recall", "precision", "accuracy")
+        header = ["history", "rule", "AUC", "own flagged", "no verdict", *keys[3:]]
         scored = [(h, *each) for h, rules in summary["histories"].items() for each in rules.items()]
         return ReportTable(
             header, [[*names, *(f"{s[k]:.3f}" for k in keys)] for *names, s in scored]
@@ -59,7 +59,7 @@ def headline(summary: State) -> str:
             "drivers; {segment_accuracy:.1%} of segments.".format(**summary)
         )
     return (
-        "{users} unseen users with clean histories: AUC {auc:.3f}. With one trip in five a "
+        "{users} unseen users (history: {history}): AUC {auc:.3f}. With one trip in five a "
         "passenger trip: precision {precision:.3f}, recall {recall:.3f}, accuracy {accuracy:.3f}."
     ).format(**summary)
 

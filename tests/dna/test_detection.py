@@ -4,10 +4,10 @@ from scipy.stats import norm
 from sklearn.ensemble import IsolationForest as ReferenceForest
 from sklearn.mixture import GaussianMixture
 
+from neurohdc.dna.detectors.background import Background
 from neurohdc.dna.detectors.detection import (
     DETECTORS,
     RULES,
-    Background,
     Detector,
     margins,
     threshold,

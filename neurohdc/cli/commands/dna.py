@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ import click
 
 from ...report.formats import origin
 from ..options.backend import backend_options, target_option
-from ..options.common import FILE
+from ..options.common import FILE, seed_option
 from ..options.data import Data, data_options
 from ..options.dna import (
     dna_model_option,
@@ -78,6 +78,32 @@ def train(data: Data, out: Path, recipe: DnaRecipe, as_json: bool) -> None:
     click.echo(channel_remark(model.framing.channels, model.framing.rate))
     if result["trips_too_short"]:
         click.echo(f"Trips left out, with too little driving: {result['trips_too_short']}.")
+    click.echo(f"Wrote {out}")
+
+
+@command.command()
+@data_options
+@dna_model_option
+@click.option("--out", type=OUTPUT, required=True, help="The model file to write.")
+@seed_option
+@json_option
+def background(data: Data, model_path: Path, out: Path, seed: int, as_json: bool) -> None:
+    """Fit a model's background to your own fleet, from unlabelled trips by several people.
+
+    The embedder stays as it is, so its profiles work with the new file.
+    """
+    from ...backends import get_backend
+    from ...dna.model import DnaModel
+
+    model, trips = DnaModel.load(model_path), data.read()
+    dna = _embed(model, trips, get_backend(), None)
+    model.with_background(trips, seed, dna).save(out)
+    used = sum(each.is_long_enough for each in dna)
+    result = {"model": str(out), "embedder": model.name, "trips": used}
+    if as_json:
+        print_json(result | {"trips_too_short": len(trips) - used} | data.facts())
+        return
+    click.echo(f"Fitted the background of {model.name} to {used} of {len(trips)} trips.")
     click.echo(f"Wrote {out}")
 
 
@@ -191,6 +217,7 @@ def classify(
     )
     trained = " The embedder was trained on synthetic driving." if profile.model.synthetic else ""
     click.echo(f"Trips in {profile.path}: {history}. Ran on the {dna[0].backend} backend.{trained}")
+    _advise(each.role for each in verdicts)
 
 
 @command.command()
@@ -224,6 +251,7 @@ def summary(
     )
     shares = ", ".join(f"{name} {share:.0%}" for name, share in summary["shares"].items())
     click.echo(f"\n{profile.user} as driver: {shares or 'no trip counts'}.")
+    _advise(each["reason"] for each in summary["undecided_trips"])
     if summary["synthetic"]:
         click.echo("The trips or a model's training data are synthetic.")
     if summary["licence"]:
@@ -279,6 +307,17 @@ def evaluate(
     click.echo("\n".join(["", tables.headline(summary), *tables.remarks(summary)]))
     if report:
         click.echo(f"Wrote {report}")
+
+
+def _advise(roles: Iterable[str]) -> None:
+    from ...dna.profile import CANNOT_TELL
+
+    if CANNOT_TELL in roles:
+        click.echo(
+            "With this model, the profile cannot tell its user from other people. Fit the model to "
+            "your fleet: `dna background` takes unlabelled trips by several people, and `dna train`"
+            ", which does better, takes trips whose drivers are known."
+        )
 
 
 def _for_channels(recipe: DnaRecipe, data: Data) -> DnaRecipe:

@@ -40,9 +40,7 @@ dna_recipe_options = bundle_options(
         metavar="HZ",
         help="Faster motion is removed as vibration.",
     ),
-    click.option(
-        "--neurons", type=int, help="Of the spiking encoder.  [default: to suit the data]"
-    ),
+    click.option("--neurons", type=int, help="The most in the spiking encoder.  [default: 768]"),
     click.option("--epochs", type=int, help="Of cnn-lstm.  [default: 20]"),
     click.option(
         "--loss", type=click.Choice(["softmax", "triplet"]), help="Of cnn-lstm.  [default: softmax]"

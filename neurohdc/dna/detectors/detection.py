@@ -1,16 +1,13 @@
 """Whether a trip is like a user's unlabelled history. A higher score means a passenger."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ...errors import InputError
-from ...state import check_shape
+from .background import Background
 from .forest import IsolationForest
 from .likeness import Likeness, directions, unit_rows
-from .mixture import Mixture
 
 DETECTORS = ("likeness", "forest", "mixture")
 """The columns of every array of scores."""
@@ -18,35 +15,12 @@ RULES = (*DETECTORS, "either")
 """What decides. ``either`` is the published rule: the forest or the mixture says passenger."""
 FEWEST_TRIPS = 4
 
-_COHORT_TRIPS = 48
-_KERNEL_WIDTHS = (0.32, 0.5, 0.45)  # for each of DETECTORS
+_MOST_REMOTE, _MOST_ACCEPTED = 2.8, 0.5
+_KERNEL_WIDTHS = (0.25, 0.5, 0.45)  # for each of DETECTORS
 _KERNEL_SHARE_OF_SPREAD = 0.6
 _MAD_TO_SIGMA = 1.4826
 _GRID_POINTS = 512
 _TINY = 1e-9
-
-
-@dataclass(frozen=True, eq=False)
-class Background:
-    """The population: a mixture over its segments, and the DNA of a few of its trips."""
-
-    mixture: Mixture
-    cohort: list[np.ndarray]
-
-    def check_parts(self) -> None:
-        if not self.cohort:
-            raise InputError("the background needs a cohort")
-        for trip in self.cohort:
-            check_shape("a trip of the cohort", trip, len(trip) or 1, self.mixture.means.shape[1])
-
-    @classmethod
-    def fit(cls, trips: Sequence[np.ndarray], rng: np.random.Generator) -> "Background":
-        cohort = [trips[i].astype(np.float32) for i in rng.permutation(len(trips))[:_COHORT_TRIPS]]
-        return cls(Mixture.fit(unit_rows(np.concatenate(trips)), rng), cohort)
-
-    @cached_property
-    def cohort_directions(self) -> np.ndarray:
-        return directions(self.cohort)
 
 
 class Detector:
@@ -58,11 +32,15 @@ class Detector:
         Shaped (trips, `DETECTORS`). Each trip is scored as if it were not in the history.
     thresholds
         One for each of `DETECTORS`, found from those scores without labels.
+    can_tell
+        Whether scores can be trusted. They cannot if the background has no driving of this kind,
+        or if most of its trips would pass for the user's.
     """
 
     def __init__(self, background: Background, history: Sequence[np.ndarray]) -> None:
         if len(history) < FEWEST_TRIPS:
             raise InputError(f"not enough trips: {len(history)} of {FEWEST_TRIPS}")
+        self._background, history = background, background.placed(history)
         population, cohort = background.mixture, background.cohort_directions
         (rows, trip), units = _rows(history), directions(history)
         segments = list(map(unit_rows, history))
@@ -72,24 +50,25 @@ class Detector:
         self._likeness = Likeness.fit(segments, units, cohort)
         self._forest = IsolationForest.grow(rows, trip)
 
-        likeness, as_user = [], []
-        for index, share in enumerate(statistics):
-            rest = segments[:index] + segments[index + 1 :]
-            without = Likeness.fit(rest, np.delete(units, index, axis=0), cohort)
-            likeness.append(without(units[index]))
-            as_user.append(population.adapted(total - share).log_likelihood(segments[index]))
-        isolation = self._forest.scores(rows, trip)
-        raw = self._by_trip(np.array(likeness), isolation, np.concatenate(as_user), rows, trip)
+        as_user = [
+            population.adapted(total - share).log_likelihood(own)
+            for share, own in zip(statistics, segments, strict=True)
+        ]
+        likeness, isolation = self._likeness.of_history(), self._forest.scores(rows, trip)
+        raw = self._by_trip(likeness, isolation, np.concatenate(as_user), rows, trip)
         # Each score is put on one scale: 0 for the user's usual trip, 1 for a stranger's.
         self._usual = np.median(raw, axis=0)
-        gap = self._raw_scores(background.cohort).mean(axis=0) - self._usual
-        self._gap = np.maximum(gap, raw.std(axis=0) + _TINY)
+        strangers = self._raw_scores(background.cohort) - self._usual
+        self._gap = np.maximum(strangers.mean(axis=0), raw.std(axis=0) + _TINY)
         self.history_scores = (raw - self._usual) / self._gap
         self.thresholds = np.array(list(map(threshold, self.history_scores.T, _KERNEL_WIDTHS)))
+        accepted = (margins(strangers / self._gap, self.thresholds, RULES[0]) <= 0).mean()
+        is_near = background.remoteness(history) <= _MOST_REMOTE
+        self.can_tell = bool(is_near and accepted <= _MOST_ACCEPTED)
 
     def scores(self, trips: Sequence[np.ndarray]) -> np.ndarray:
         """Shaped (trips, `DETECTORS`), for trips that are not in the history."""
-        return (self._raw_scores(trips) - self._usual) / self._gap
+        return (self._raw_scores(self._background.placed(trips)) - self._usual) / self._gap
 
     def _raw_scores(self, trips: Sequence[np.ndarray]) -> np.ndarray:
         rows, trip = _rows(trips)

@@ -1,29 +1,32 @@
 """Learning which directions of a hypervector tell drivers apart."""
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, qr
 
-_VARIANCE_FLOOR = 1e-4
-_PENALTY_TIMES_TRIPS, _LEAST_PENALTY = 3.0, 0.003
+_PENALTY_TIMES_TRIPS, _LEAST_PENALTY = 6.0, 0.003
+_FEWEST_DIRECTIONS, _SEGMENTS_FOR_A_DIRECTION = 200, 16
 _WEIGHT_OF_ANY_VARIANCE = 0.1
 
 
 def fit_projection(
-    rates: np.ndarray, driver: np.ndarray, n_trips: int, size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weights shaped (neurons, ``size``) and intercepts, by regularised discriminant analysis.
+    rates: np.ndarray, gram: np.ndarray, driver: np.ndarray, n_trips: int, size: int
+) -> np.ndarray:
+    """Weights shaped (neurons, ``size``), by regularised discriminant analysis.
 
     That alone has one direction fewer than there are drivers, and those suit only them. So the
     remaining directions are those in which the rates vary most, where new drivers differ too.
     All are scaled so that one driver's segments vary by about 1, which plays down road and mood.
+    The ``rates`` are standardised, and ``gram`` correlates them.
     """
-    mean, spread = rates.mean(axis=0), np.sqrt(rates.var(axis=0) + _VARIANCE_FLOOR)
-    residuals = (rates - mean) / spread
-    centres = np.array([residuals[driver == each].mean(axis=0) for each in range(driver.max() + 1)])
-    residuals -= centres[driver]
-    within = (residuals.T @ residuals).astype(float) / len(rates)
+    counts = np.bincount(driver)
+    centres = np.array([rates[driver == each].mean(axis=0) for each in range(len(counts))], float)
+    # Beyond the main directions of the rates, a few drivers differ only by accident.
+    main = min(max(len(rates) // _SEGMENTS_FOR_A_DIRECTION, _FEWEST_DIRECTIONS), len(gram))
+    probes = np.random.default_rng(0).standard_normal((len(gram), main), np.float32)
+    basis = qr(gram @ (gram @ probes), mode="economic")[0]
+    gram, centres = basis.T @ gram @ basis, centres @ basis
+    within = gram - centres.T * (counts / len(rates)) @ centres
     wanted = centres.T @ centres / len(centres) + _WEIGHT_OF_ANY_VARIANCE * within
-    within[np.diag_indices(len(mean))] += max(_PENALTY_TIMES_TRIPS / n_trips, _LEAST_PENALTY)
-    _, directions = eigh(wanted, within, subset_by_index=[len(mean) - size, len(mean) - 1])
-    weights = directions[:, ::-1] / spread[:, None]
-    return weights, -mean @ weights
+    within[np.diag_indices(len(gram))] += max(_PENALTY_TIMES_TRIPS / n_trips, _LEAST_PENALTY)
+    _, directions = eigh(wanted, within, subset_by_index=[len(gram) - size, len(gram) - 1])
+    return basis @ directions[:, ::-1]

@@ -14,7 +14,8 @@ import numpy as np
 from ...backends import Progress, no_progress
 from ...data.framing import Framing
 from ...data.trip import Trip
-from ...dna.detectors.detection import FEWEST_TRIPS, RULES, Background, Detector, margins
+from ...dna.detectors.background import Background
+from ...dna.detectors.detection import FEWEST_TRIPS, RULES, Detector, margins
 from ...dna.model import LEAST_DRIVING_SECONDS
 from ...dna.recipe import DnaRecipe, number_drivers
 from ...dna.segments import driving_seconds
@@ -53,6 +54,7 @@ class ProfileTrial:
     own: np.ndarray
     others: np.ndarray
     same_car: np.ndarray
+    can_tell: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,24 +77,32 @@ class PassengerEvaluation:
     def trials(self, history: str = "clean") -> list[ProfileTrial]:
         return [trial for fold in self.folds for trial in fold.trials if trial.history == history]
 
+    @property
+    def usual_history(self) -> str:
+        """Real histories hold passenger trips, so it is the first kind that does, if any."""
+        names = (trial.history for fold in self.folds for trial in fold.trials)
+        return next((name for name in names if name != "clean"), "clean")
+
     def summary(self) -> State:
-        """At the top, the default rule on clean histories."""
+        """At the top, the default rule on the `usual_history`."""
         names = dict.fromkeys(trial.history for fold in self.folds for trial in fold.trials)
         histories = {
             name: {rule: _scores(self.trials(name), rule) for rule in RULES} for name in names
         }
+        headline = self.usual_history
         leakage = defaultdict(list)
         for fold in self.folds:
             for key, value in fold.leakage.items():
                 leakage[key].append(value)
         return {
             "task": "passenger",
-            **histories["clean"][RULES[0]],
+            "history": headline,
+            **histories[headline][RULES[0]],
             **self.facts,
             "backend": self.folds[0].backend,
             "histories": histories,
             "leakage": {key: float(np.mean(values)) for key, values in leakage.items()},
-            "folds": [_describe(fold) for fold in self.folds],
+            "folds": [_describe(fold, headline) for fold in self.folds],
         }
 
 
@@ -196,21 +206,27 @@ def _trials(
             tests = [held, rest[:_PASSENGERS_PER_PROFILE], in_car[:_PASSENGERS_PER_PROFILE]]
             scores = detector.scores([dna[i] for i in np.concatenate(tests)])
             parts = np.split(scores, np.cumsum([len(test) for test in tests[:-1]]))
-            yield ProfileTrial(user, name, detector.thresholds, detector.history_scores, *parts)
+            own_scores, others_scores, in_car_scores = parts
+            found = detector.thresholds, detector.history_scores, own_scores, others_scores
+            yield ProfileTrial(user, name, *found, in_car_scores, detector.can_tell)
 
 
 def _scores(trials: Sequence[ProfileTrial], rule: str) -> State:
-    """Means over each user's profiles, and then over the users."""
+    """Means over each user's profiles, and then over the users.
+
+    A profile that gives no verdict flags no trip, so it costs recall.
+    """
     measures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for trial in trials:
         own = margins(trial.own, trial.thresholds, rule)
-        measures["own_flagged"][trial.user].append((own > 0).mean())
+        measures["own_flagged"][trial.user].append((own > 0).mean() * trial.can_tell)
+        measures["no_verdict"][trial.user].append(not trial.can_tell)
         for suffix, scores in (("", trial.others), ("_in_same_car", trial.same_car)):
             if len(scores):
                 other = margins(scores, trial.thresholds, rule)
                 auc = (np.sign(other[:, None] - own).mean() + 1) / 2
                 measures[f"auc{suffix}"][trial.user].append(auc)
-                measures[f"recall{suffix}"][trial.user].append((other > 0).mean())
+                measures[f"recall{suffix}"][trial.user].append((other > 0).mean() * trial.can_tell)
     means = {
         name: float(np.mean([np.mean(values) for values in by_user.values()]))
         for name, by_user in measures.items()
@@ -220,8 +236,9 @@ def _scores(trials: Sequence[ProfileTrial], rule: str) -> State:
     return means | {"precision": precision, "accuracy": hits + 1 - PASSENGER_SHARE - alarms}
 
 
-def _describe(fold: PassengerFold) -> State:
+def _describe(fold: PassengerFold, history: str) -> State:
     names = np.unique(fold.drivers).tolist()
     name = ", ".join(names) if len(names) <= _MOST_DRIVERS_FOR_PAIRS else f"{len(names)} drivers"
-    clean = [trial for trial in fold.trials if trial.history == "clean"]
-    return {"unseen": name, "auc": _scores(clean, RULES[0])["auc"], **fold.costs.summary()}
+    trials = [trial for trial in fold.trials if trial.history == history]
+    auc = _scores(trials, RULES[0])["auc"] if trials else None
+    return {"unseen": name, "auc": auc, **fold.costs.summary()}
