@@ -41,8 +41,8 @@ def dna_report(evaluation: PassengerEvaluation | IdentifyEvaluation) -> Page:
     page.figure(
         histogram_figure(evaluation.trials(summary["history"])),
         f"Test trips of all users (history: {summary['history']}). 0 is a user's usual score and 1 "
-        "a stranger's. Each profile finds its own threshold: the line is their median, and the band "
-        "holds 80% of them.",
+        "a stranger's. Each profile finds its own threshold: the line is their median, and the "
+        "band holds 80% of them.",
     )
     page.heading("ROC curves")
     page.figure(

@@ -151,3 +151,25 @@ def test_a_repeated_trip_is_not_scored_against_itself(fleet, tmp_path):
     table = write_table(trips, tmp_path / "fleet.csv")
     scores = run_json("dna", "evaluate", table, "--task", "identify", "--neurons", 64)
     assert (scores["trips"], len(scores["repeated"])) == (4, 1)
+
+
+def test_a_new_background_needs_no_labels_and_keeps_profiles(ann, fleet, dna_model_path, tmp_path):
+    user, new = ("--profiles", tmp_path, "--user", "ann"), tmp_path / "new.npz"
+    enrolled = run_json("dna", "enroll", ann, "--model", dna_model_path, *user)
+    table = write_table(fleet[::4], tmp_path / "fleet.csv")
+    pd.read_csv(table).drop(columns="driver").to_csv(table, index=False)
+    start = ("dna", "background", "--model", dna_model_path, "--out", new)
+    assert "needs 12 trips by several people" in refusal(*start, ann)
+    result = run_json(*start, table)
+    assert (result["embedder"], result["trips"]) == (enrolled["embedder"], 24)
+    roles = [t["role"] for t in run_json("dna", "classify", ann, "--model", new, *user)["trips"]]
+    assert (roles[:8].count("driver") >= 6, roles[8]) == (True, "passenger")
+
+
+def test_a_profile_that_cannot_tell_says_what_to_do(fleet, dna_model_path, tmp_path):
+    everyone = write_table(fleet[16::4], tmp_path / "everyone.csv")
+    user = (everyone, "--model", dna_model_path, "--profiles", tmp_path, "--user", "ann")
+    run_json("dna", "enroll", *user)
+    for name in ("classify", "summary"):
+        text = run("dna", name, *user).stdout
+        assert (text.count("cannot tell"), "dna background" in text) == (21, True)

@@ -99,3 +99,24 @@ def test_identical_trips_give_finite_scores(people, background):
 def test_a_short_history_is_refused(people, background):
     with pytest.raises(InputError, match="not enough trips"):
         Detector(background, people[0][:3])
+
+
+def test_a_passenger_trip_in_the_history_does_not_vouch_for_its_driver(people, background):
+    detector = Detector(background, people[0][:4] + people[1][:1])
+    flagged = margins(detector.scores(people[0][4:] + people[1][4:]), detector.thresholds, RULES[0])
+    assert (flagged > 0).tolist() == [False] * 8 + [True] * 8
+
+
+def test_a_remote_fleet_needs_a_background_of_its_own(people, background):
+    assert Detector(background, people[0][:8]).can_tell
+    remote = [[3 + trip / 4 for trip in trips] for trips in people]
+    assert not Detector(background, remote[0][:8]).can_tell
+    fitted = Background.fit_anew([trips[0] for trips in remote], np.random.default_rng(0))
+    detector = Detector(fitted, remote[0][1:8])
+    flagged = margins(detector.scores(remote[0][8:] + remote[1][8:]), detector.thresholds, RULES[0])
+    assert detector.can_tell
+    assert (flagged > 0).tolist() == [False] * 4 + [True] * 4
+
+
+def test_a_history_of_everyone_cannot_tell(people, background):
+    assert not Detector(background, [trips[0] for trips in people]).can_tell

@@ -96,9 +96,11 @@ def test_other_channels_are_used_only_if_asked_for_or_needed(fleet, held, every_
 def test_the_slowest_trip_sets_the_rate_and_then_speed_gives_acceleration(fleet):
     framing = DnaRecipe().framing([fleet[0], rows_of(fleet[1], slice(None, None, 10), rate=1.0)])
     assert (framing.rate, framing.channels[0]) == (1, "speed")
-    assert all(feature.baseline for feature in framing.features)
+    assert [feature.channel for feature in framing.features if not feature.baseline] == ["speed"]
     alone = rows_of(fleet[1], slice(None, None, 10), rate=1.0).only(["speed"])
-    assert DnaRecipe().framing([alone]).features == framing.features[:4]
+    assert DnaRecipe().framing([alone]).features == tuple(
+        f for f in framing.features if f.channel == "speed"
+    )
 
 
 @pytest.mark.parametrize(

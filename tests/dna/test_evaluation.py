@@ -6,6 +6,7 @@ from sklearn.metrics import accuracy_score, precision_score, roc_auc_score
 
 from neurohdc import read_trips
 from neurohdc.data.trip import Trip
+from neurohdc.dna.profile import Profile
 from neurohdc.dna.recipe import DnaRecipe
 from neurohdc.errors import InputError
 from neurohdc.evaluation.dna.identify import evaluate_identification
@@ -99,8 +100,16 @@ def test_identification_takes_any_rate_length_and_channels(rate, seconds, trips_
 
 def test_unseen_uah_drivers_are_told_apart(uah_trips):
     summary = evaluate_passengers(uah_trips, folds=3).summary()
+    assert (summary["history"], summary["no_verdict"] < 0.1) == ("1 passenger trip", True)
     assert summary["auc"] > 0.85
     assert not summary["cars_are_shared"]
+
+
+def test_an_embedder_from_another_fleet_gives_no_verdict(uah_trips, real_data, tmp_path):
+    profile = Profile(tmp_path, "D1", DnaRecipe().train(read_trips(real_data / "drivers")))
+    profile.enroll([trip for trip in uah_trips if trip.driver == "D1"])
+    verdicts = profile.classify([trip for trip in uah_trips if trip.driver == "D2"])
+    assert {(verdict.role, verdict.scores) for verdict in verdicts} == {("cannot tell", None)}
 
 
 def test_real_drivers_are_named_without_rpm(real_data):

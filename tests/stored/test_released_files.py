@@ -55,7 +55,22 @@ def test_a_dna_model_and_a_profile_made_with_it():
     profile = Profile(FOLDER, "ann", DnaModel.load(FOLDER / "dna.npz"))
     assert profile.trip_names() == expected["trips"]
     (verdict,) = profile.classify(weaving())
-    assert verdict.scores == pytest.approx(expected["scores"], rel=0.01)
+    assert (profile.model.name, verdict.role) == ("spiking-83f07dab585aced5", "passenger")
+    dna = profile.model.embed(weaving())[0].values[0, :4]
+    np.testing.assert_allclose(dna, [-7.5747, 16.3763, -8.5282, -2.2117], atol=1e-3)
+    # Likeness is not in the files, and is now worked out so that it resists passenger trips.
+    assert verdict.scores == pytest.approx(expected["scores"] | {"likeness": 0.8515}, rel=0.01)
+
+
+def test_a_dna_model_with_a_background_from_another_fleet():
+    folder = FOLDER.with_name("version-2")
+    expected = json.loads((folder / "dna.json").read_text())
+    model = DnaModel.load(folder / "dna.npz")
+    assert model.name == expected["embedder"]
+    np.testing.assert_allclose(model.embed(weaving())[0].values[0, :8], expected["dna"], atol=1e-3)
+    (verdict,) = Profile(folder, "ann", model).classify(weaving())
+    assert verdict.role == expected["role"]
+    assert verdict.scores["mixture"] == pytest.approx(0.246, abs=0.005)
 
 
 HEADS = FOLDER / "heads"

@@ -9,7 +9,7 @@ import numpy as np
 from ...backends import Progress, no_progress
 from ...data.framing import Framing
 from ...data.trip import Trip
-from ...dna.detectors.likeness import directions, unit_rows
+from ...dna.detectors.likeness import directions, scatter, unit_rows, whitening
 from ...dna.recipe import DnaRecipe, number_drivers
 from ...dna.segments import without_parked
 from ...errors import InputError
@@ -19,6 +19,7 @@ from ..repeats import without_repeats
 from .costs import EmbedderCosts, describe_run, train_and_count
 
 _FOLDS = 10
+_SHRINKAGE = 2.0
 _PARTS_OF_AN_ONLY_TRIP = 5
 
 
@@ -76,8 +77,9 @@ def evaluate_identification(
 ) -> IdentifyEvaluation:
     """Hold out each tenth of the trips in turn, or only the first ``folds`` of them.
 
-    A held-out trip gets the driver whose mean training direction is nearest. A driver's only trip
-    is cut into five consecutive parts, which is an easier test; the summary names such drivers.
+    A held-out trip gets the driver whose mean training direction is nearest, once what varies
+    within a driver is played down. A driver's only trip is cut into five consecutive parts, which
+    is an easier test; the summary names such drivers.
     """
     recipe = recipe or DnaRecipe()
     driven = without_parked(trips)
@@ -125,10 +127,10 @@ def _run_fold(
     model, costs = train_and_count(recipe, framing, training, unseen)
     embedded = model.embed(trips)
     dna = [each.values for each in embedded]
-    units = directions(dna)
-    centres = np.zeros((len(names), units.shape[1]))
-    np.add.at(centres, driver[kept], units[kept])
-    centres = unit_rows(centres).T
+    units, own = directions(dna), [kept[driver[kept] == each] for each in range(len(names))]
+    within = [scatter(unit_rows(np.concatenate([dna[i] for i in each]))) for each in own]
+    matrix = whitening(np.sum(within, axis=0), _SHRINKAGE)
+    centres = matrix @ unit_rows(np.array([units[each].mean(axis=0) for each in own]) @ matrix).T
     right = np.array([((dna[i] @ centres).argmax(axis=1) == driver[i]).mean() for i in held_out])
     likeness = units[held_out] @ centres
     return IdentifyFold(names[driver], dna, held_out, likeness, right, embedded[0].backend, costs)
