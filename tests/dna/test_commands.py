@@ -6,6 +6,7 @@ import pytest
 from support.cli import refusal, run, run_json
 from support.trips import only_rows, with_channels
 
+from neurohdc import Recipe
 from neurohdc.cli.commands.demo import demo_dna
 from neurohdc.dna.detectors.detection import RULES
 from neurohdc.dna.features import MOTION
@@ -63,6 +64,11 @@ def test_enroll_classify_and_summarise(ann, fleet, dna_model_path, tmp_path):
     assert fleet[16].name in passenger[-1]
     assert "forest score" in run("dna", "classify", *user, "--rule", "either").stdout
 
+    packaged = run_json("dna", "summary", *user)
+    assert len(packaged["driver_trips"] + packaged["undecided_trips"]) == 9 - len(passenger)
+    style = tmp_path / "style.npz"  # the packaged ones may find synthetic noise unfamiliar
+    Recipe(sensors="phone").train(fleet[16:40]).save(style)
+    user = (*user, "--style-model", style)
     summary = run_json("dna", "summary", *user)
     assert summary["passenger_trips"] == passenger
     assert not {each["trip"] for each in summary["driver_trips"]} & set(passenger)
