@@ -20,6 +20,8 @@ from .spiking_encoder import LONGEST_MEMORY
 _NEURON_STEPS_PER_CLASS, _FEWEST_PER_CLASS, _MOST_PER_CLASS = 256, 4, 64
 _MOST_RASTER_VALUES, _SETTLING_STEPS = 2**29, 16
 _PROBE_STEPS = 256
+_HEAVIER_PENALTY = 3
+"""The default head imitates a smooth teacher. This one sees the labels, and would overfit."""
 
 
 @dataclass(eq=False, repr=False)
@@ -76,7 +78,7 @@ class SlayerClassifier(SpikingClassifier):
             rate_variance=rates.var(axis=0),
             n_classes=len(self.classes_),
             neurons_per_class=per_class,
-            penalty=linear.penalty_,
+            penalty=linear.penalty_ * _HEAVIER_PENALTY,
             updates=self.updates,
             seed=rng.integers(2**32),
             probe=np.pad(sent[:-1], [(1, 0), (0, 0)]),

@@ -25,7 +25,8 @@ def test_it_matches_the_default_head_on_an_unseen_driver(uah_trips, tmp_path, mo
     slayer, default = (Recipe(kind).train(train) for kind in ("spiking-slayer", "spiking"))
     slayer.save(tmp_path / "slayer.npz")
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "absent"))
-    ours, theirs = type(slayer).load(tmp_path / "slayer.npz").predict(test), default.predict(test)
+    loaded = type(slayer).load(tmp_path / "slayer.npz")
+    ours, theirs = (each.predict(test, abstain=False) for each in (loaded, default))
     truth = ours.cut.labels
     assert np.mean(ours.labels == truth) >= np.mean(theirs.labels == truth) - 0.02
     confidence = ours.probabilities.max(axis=1).mean()
