@@ -57,7 +57,7 @@ def test_verify_notices_a_single_wrong_spike(model, trips):
 
     spikes, _ = model.network.encode(model.framing.cut(trips[:1]).windows)
     result = verify(model.network.graph(), spikes, Faulty())
-    assert [layer.mismatches for layer in result.layers] == [0, 1]
+    assert [layer.mismatches for layer in result.layers] == [0, 1, 0]
 
 
 def test_a_missing_extra_gives_its_install_command(trip_folder, model_path, monkeypatch):
@@ -108,13 +108,13 @@ def test_a_single_class(trips, tmp_path):
 
 
 def test_a_damaged_or_newer_model(trip_folder, model_path, tmp_path):
-    path, state = tmp_path / "model", load_state(model_path, "model", 1, dict)
+    path, state = tmp_path / "model", load_state(model_path, "model", 2, dict)
     path.write_bytes(model_path.read_bytes()[:5000])
     assert f"{path}: is damaged" in refusal("predict", trip_folder, "--model", path)
-    save_state(path, "model", 2, state)
+    save_state(path, "model", 3, state)
     assert "newer neurohdc" in refusal("predict", trip_folder, "--model", path)
-    state["network"]["graphs"][0]["layers"][0]["synapses"]["targets"][0] = 10**6
-    save_state(path, "model", 1, state)
+    state["network"]["graphs"][0]["layers"][0]["synapses"][0]["targets"][0] = 10**6
+    save_state(path, "model", 2, state)
     assert "is damaged" in refusal("predict", trip_folder, "--model", path)
 
 
