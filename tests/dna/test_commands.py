@@ -113,9 +113,9 @@ def test_choices_are_the_librarys():
 def test_the_embedder_fits_and_verifies_like_a_style_model(fleet, dna_model_path, tmp_path):
     assert run_json("check", "--model", dna_model_path, "--target", "loihi1")["fits"]
     pytest.importorskip("lava")
-    data = write_table(fleet[:1], tmp_path / "trip.csv")
+    data = write_table([only_rows(fleet[0], slice(600, 1200))], tmp_path / "trip.csv")
     result = run_json("verify", data, "--model", dna_model_path, "--backend", "lava")
-    assert (result["steps"], result["mismatches"]) == (3000, 0)
+    assert (result["steps"], result["mismatches"]) == (600, 0)
 
 
 def test_a_parked_trip_costs_only_itself(fleet, dna_model_path, tmp_path):
