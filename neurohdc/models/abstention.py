@@ -36,7 +36,7 @@ _PARKED, _WALKING = 2 / _KM_PER_HOUR, 8 / _KM_PER_HOUR
 _SPEED_MARGIN = 0.1
 _NOISE_MARGIN = 0.1
 # A noisy gyroscope looks like drowsy steering, and few training windows are near the extreme.
-_USUAL_YAW_NOISE = 0.985
+_USUAL_YAW_NOISE, _ROOM_FOR_STEERING = 0.985, 1.15
 _NEAR_TIE = 0.8
 _RATE_MARGIN = 0.25
 _TOLERATED_HANDLING = 0.02
@@ -133,7 +133,9 @@ class AbstentionLimits(Storable):
             for column in np.flatnonzero([f.name == "yaw_rate" for f in framing.features]):
                 own = np.quantile(seen.noise[:, column], _USUAL_YAW_NOISE)
                 added = noise_of_white(framing, column, LARGEST["yaw_rate"].noise)
-                noise[column] = max(own, added) * (1 + _NOISE_MARGIN * (margin - 1))
+                noise[column] = max(own, added * _ROOM_FOR_STEERING) * (
+                    1 + _NOISE_MARGIN * (margin - 1)
+                )
             noise *= [feature.name in NOISY_CHANNELS for feature in framing.features]
         return cls(
             framing=framing,
