@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..compiler.candidates import Candidates
-from ..estimators.selection import Budget, Costs, Selection, Standardised
 from ..estimators.spiking import SpikingHDCClassifier
 from ..estimators.spiking_encoder import EncoderSettings, draw_untuned
+from ..estimators.training.selection import Budget, Costs, Selection, Standardised
 from ..graph.limits import MAX_DECAY
 from ..series.windows import Windows
 

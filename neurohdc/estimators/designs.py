@@ -22,9 +22,9 @@ from ..series.windows import Windows
 from ..state import check_shape
 from ..storage import State
 from .base import WindowClassifier, WindowEncoder, WindowEstimator
-from .prototypes import Prototypes
-from .ridge import Moments, validate
 from .settings import check_few_classes, check_settings, setting
+from .training.prototypes import Prototypes
+from .training.ridge import Moments, validate
 
 HOST = "host"
 

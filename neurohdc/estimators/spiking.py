@@ -13,11 +13,7 @@ from ..series.windows import Cases, Windows
 from ..state import check_shape
 from ..storage import State
 from .base import SpikingClassifier
-from .calibration import Calibration
-from .examples import in_pieces, label_runs, with_variations
 from .incremental import IncrementalClassifier
-from .ridge import Moments
-from .selection import VARIANCE_FLOOR, Budget, Costs, Selection, Standardised
 from .settings import setting
 from .spiking_encoder import (
     CASES,
@@ -31,6 +27,10 @@ from .spiking_encoder import (
     usual_candidates,
 )
 from .steps import StepLabels
+from .training.calibration import Calibration
+from .training.examples import in_pieces, label_runs, with_variations
+from .training.ridge import Moments
+from .training.selection import VARIANCE_FLOOR, Budget, Costs, Selection, Standardised
 
 _MOST_NEURONS, _MOST_MEMORY, _MOST_ROWS = 2**13, 1000, 20_000
 _PENALTY_FOR_ONE_RUN, _LEAST_PENALTY = 30, 0.03

@@ -17,7 +17,7 @@ from ..graph import Graph, Layer, Synapses
 from ..graph.limits import MAX_DELAY
 from ..network.network import SpikingNetwork
 from ..series.windows import Windows
-from .selection import Budget, Costs, Standardised
+from .training.selection import Budget, Costs, Standardised
 
 CASES, WINDOWS, STEPS = "cases", "windows", "steps"
 LONGEST_MEMORY = 290.0

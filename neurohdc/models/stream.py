@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.fast import Simulation
+from ..backends.fast import Stepper
 from ..data.conditioning import filter_bank
 from ..errors import InputError
 from ..network.network import softmax
@@ -63,7 +63,7 @@ class Stream:
         self.channels: tuple[str, ...] = tuple(framing.channels)
         """What a sample holds, in order."""
         graph = model.network.graph(target or "loihi2")
-        self._simulation = Simulation(graph)
+        self._simulation = Stepper(graph)
         self._limits = model.limits if abstain else None
 
         self._rate, self._n_features = framing.rate, len(framing.features)

@@ -6,7 +6,7 @@ from ..backends import fast
 from ..exchange.importing import import_graph
 
 
-class Simulation(fast.Simulation):
+class Simulation(fast.Stepper):
     """A network on the fast backend, which keeps its state from one `step` to the next.
 
     ``graph`` is whatever `import_graph` takes, with its ``options``. Step t gives row t of every

@@ -11,7 +11,7 @@ from support.graphs import (
 from support.reference import reference_rasters
 
 from neurohdc.backends import fast, get_backend
-from neurohdc.backends.fast import Simulation
+from neurohdc.backends.fast import Stepper
 from neurohdc.errors import GraphError, InputError
 from neurohdc.graph import (
     TARGETS,
@@ -74,7 +74,7 @@ def test_a_convolution_wraps_to_24_bits(channels):
 def test_delays_reach_across_a_very_wide_layer():
     size, delays = 2**18, [0, 31, 32, 62]
     synapses = Synapses.from_lists((1, size), 0, size - 1, [1, 2, 3, 4], delays=delays)
-    simulation = Simulation(Graph("loihi2", [SumLayer("wide", synapses, voltage_decay=4096)]))
+    simulation = Stepper(Graph("loihi2", [SumLayer("wide", synapses, voltage_decay=4096)]))
     voltages = np.array([simulation.step([step == 0])[-1] for step in range(70)])
     assert np.flatnonzero(voltages).tolist() == delays
     assert voltages[delays].tolist() == [128, 256, 384, 512]
@@ -114,7 +114,7 @@ def test_a_hand_computed_neuron():
 
 def test_threads_blocks_and_counts_agree_with_single_steps():
     graph, spikes = random_graph(1, "loihi1"), random_spikes(1, lengths=(7000, 3, 0, 2500, 900))
-    simulation, rows, raster = Simulation(graph), [], spikes.to_raster()
+    simulation, rows, raster = Stepper(graph), [], spikes.to_raster()
     for row in range(spikes.steps):
         if row in spikes.episodes:
             simulation.reset()

@@ -7,8 +7,8 @@ from neurohdc import Recipe, Trip
 from neurohdc.backends import get_backend
 from neurohdc.compiler.spike_code import SpikeCode
 from neurohdc.errors import InputError
-from neurohdc.estimators.selection import Budget
 from neurohdc.estimators.spiking_encoder import EncoderSettings, SpikingEncoder, draw_candidates
+from neurohdc.estimators.training.selection import Budget
 from neurohdc.series.windows import Windows, as_windows
 
 WALKS = np.random.default_rng(0).normal(size=(3, 2, 200)).cumsum(axis=2)

@@ -173,7 +173,7 @@ def test_a_fit_that_fails_leaves_the_estimator_as_it_was(name):
     ("name", "late_step"),
     [
         ("spiking", "spiking_encoder.compile_sum_head"),
-        ("rate-hdc", "ridge.solve"),
+        ("rate-hdc", "training.ridge.solve"),
         ("hdc-ann", "baselines.ann.Adam.step"),
         ("hdc-knn", "baselines.paper.replace"),
         ("lstm", "baselines.lstm._training_step"),

@@ -10,7 +10,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from neurohdc import SpikingHDCClassifier, evaluate, read_trips, read_ts
 from neurohdc.errors import InputError
-from neurohdc.estimators.ridge import Moments, validate
+from neurohdc.estimators.training.ridge import Moments, validate
 from neurohdc.evaluation.operations import count_activity
 from neurohdc.graph import TARGETS, check_fit
 

@@ -17,9 +17,9 @@ from ...parallel import thread_map, worker_count
 from ..interface import Backend, Progress, Run
 from . import kernels
 from .program import Program, loaded
-from .simulation import Simulation
+from .stepper import Stepper
 
-__all__ = ["FastBackend", "Simulation"]
+__all__ = ["FastBackend", "Stepper"]
 
 # Work is counted in neuron updates, which take about a third of a nanosecond.
 _SYNAPSES_FOR_AN_UPDATE = 64

@@ -8,8 +8,8 @@ from ...backends import Progress
 from ...compiler.candidates import Candidates
 from ...compiler.drawing import delay_neurons, filter_neurons, hypervector_neurons
 from ...compiler.spike_code import SpikeCode
-from ...estimators.selection import Budget, Costs, Standardised, solve_ridge
 from ...estimators.spiking_encoder import SpikingEncoder
+from ...estimators.training.selection import Budget, Costs, Standardised, solve_ridge
 from ...series.windows import Windows
 from ..features import SLOWEST_ACCELEROMETER, mirror_signs
 from .base import SIZE, Fitted, Fleet

@@ -15,8 +15,8 @@ from ...series.windows import Windows
 from ...state import check_shape, check_stored, from_state
 from ...storage import State
 from ..base import WindowClassifier
-from ..ridge import validate
 from ..settings import check_setting, setting
+from ..training.ridge import validate
 
 _SHORTEST_FOR_MINIROCKET, _MOST_KERNELS = 9, 2**14
 _QUANTILES = np.array([0, 0.05, 0.25, 0.5, 0.75, 0.95, 1])

@@ -19,8 +19,8 @@ from ...state import check_shape, from_state
 from ...storage import State
 from ..borrowed_encoder import fit_default
 from ..incremental import IncrementalClassifier
-from ..ridge import Moments, Validation, rates_of_pieces, validate
 from ..spiking_encoder import LONGEST_MEMORY
+from ..training.ridge import Moments, Validation, rates_of_pieces, validate
 
 _RING = MAX_DELAY + 2
 _NO_CEILING = 1e20

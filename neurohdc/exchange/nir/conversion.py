@@ -26,11 +26,11 @@ from .network import FloatNetwork
 from .neurons import assumed_step, counts_steps
 from .nodes import NirNode, as_tree, flatten
 from .own import exported_graph
-from .quantiser import LayerPart, Quantiser
+from .quantising.quantiser import LayerPart, Quantiser
+from .quantising.scales import choose_scales, input_scale
+from .quantising.stages import in_chip_terms, sends_values
+from .quantising.timing import with_chip_decays, with_lags
 from .samples import as_cases
-from .scales import choose_scales, input_scale
-from .stages import in_chip_terms, sends_values
-from .timing import with_chip_decays, with_lags
 from .tracing import trace
 
 _MOST_WEIGHTS_TO_DOUBLE = 2**21

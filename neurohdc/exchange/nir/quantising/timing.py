@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...graph.limits import DECAY_BITS, MIN_EXPONENT
-from .network import ONE, FloatNetwork, Link, Population
+from ....graph.limits import DECAY_BITS, MIN_EXPONENT
+from ..network import ONE, FloatNetwork, Link, Population
 from .stages import sends_values
 
 FEEDBACK_BITS = -MIN_EXPONENT - 1

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..series.windows import Windows
+from ...series.windows import Windows
 
 _PIECE, _ENOUGH_CASES, _MOST_COPIES, _MOST_COPIED_SAMPLES = 64, 1000, 10, 2**18
 _WARPS, _SCALING = np.array([0.03, 0.02, 0.015, 0.01]), 0.1

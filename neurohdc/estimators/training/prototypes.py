@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from ..errors import InputError
-from ..state import check_shape
+from ...errors import InputError
+from ...state import check_shape
 
 _MARGIN = 8
 """In logits: by this much a typical prototype beats its nearest rival, before refinement."""

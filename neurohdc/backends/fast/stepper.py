@@ -15,7 +15,7 @@ from .program import loaded
 _FORMAT, _VERSION = "simulation", 1
 
 
-class Simulation:
+class Stepper:
     """A loaded graph on the fast backend, which keeps its state from one `step` to the next.
 
     Step t gives row t of every layer, exactly as a run of the whole input would.
@@ -24,7 +24,7 @@ class Simulation:
     --------
     >>> from neurohdc.graph import LifLayer, Synapses
     >>> layer = LifLayer("counter", Synapses.from_dense([[50]]), 250, voltage_decay=0)
-    >>> simulation = Simulation(Graph("loihi2", [layer]))
+    >>> simulation = Stepper(Graph("loihi2", [layer]))
     >>> [bool(simulation.step([1])[0]) for _ in range(4)]
     [False, False, True, False]
     >>> simulation.read("counter.voltage").tolist()
@@ -34,7 +34,7 @@ class Simulation:
     def __init__(self, graph: Graph) -> None:
         if not isinstance(graph, Graph):
             raise GraphError(
-                f"a Simulation takes a Graph, as from import_graph, not a {type(graph).__name__}"
+                f"a Stepper takes a Graph, as from import_graph, not a {type(graph).__name__}"
             )
         self.graph = graph
         self.steps = 0
@@ -120,10 +120,10 @@ class Simulation:
         save_state(path, _FORMAT, _VERSION, state)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Simulation":
+    def load(cls, path: str | Path) -> "Stepper":
         """Go on from a file written by `save`."""
 
-        def build(state: State) -> Simulation:
+        def build(state: State) -> Stepper:
             simulation = cls(Graph.from_state(state["graph"]))
             simulation.restore(state["snapshot"])
             return simulation

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from ..compiler.candidates import Candidates
-from ..errors import InputError
-from ..series.windows import Windows
+from ...compiler.candidates import Candidates
+from ...errors import InputError
+from ...series.windows import Windows
 
 VARIANCE_FLOOR = 1e-4
 _BLENDS, _USUAL_PENALTY = 32, 0.1

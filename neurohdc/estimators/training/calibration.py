@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import log_softmax
 
-from ..series.windows import Windows
+from ...series.windows import Windows
 from .ridge import deal_folds, evened
 from .selection import Standardised, solve_ridge
 

@@ -14,10 +14,10 @@ from operator import add
 import numpy as np
 from scipy.linalg import eigh, solve
 
-from ..errors import InputError
-from ..network.network import softmax
-from ..series.windows import Windows
-from ..state import check_shape
+from ...errors import InputError
+from ...network.network import softmax
+from ...series.windows import Windows
+from ...state import check_shape
 
 _PENALTIES = np.geomspace(0.003, 30, 9)
 _SHARPNESSES = np.geomspace(1, 30, 30)

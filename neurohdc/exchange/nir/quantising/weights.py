@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import GraphError
-from ...graph import Connection, Convolution, Synapses
-from ...graph.limits import MAX_EXPONENT, MAX_WEIGHT
-from .network import Window
+from ....errors import GraphError
+from ....graph import Connection, Convolution, Synapses
+from ....graph.limits import MAX_EXPONENT, MAX_WEIGHT
+from ..network import Window
 
 
 def split_weights(weights: np.ndarray, least: int, count: int) -> list[tuple[np.ndarray, int]]:

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .network import ONE, FloatNetwork, Link, Population
+from ..network import ONE, FloatNetwork, Link, Population
 
 _RELAY_ROWS = 48
 """Below a synapse's longest delay, which must also make up for branches of unequal depth."""

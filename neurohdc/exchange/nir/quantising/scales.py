@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...graph.limits import ACCUMULATOR_BITS, INPUT_SHIFT, MAX_EXPONENT, MAX_THRESHOLD, MAX_WEIGHT
-from .layout import TIE
-from .network import ONE, FloatNetwork, Population
+from ....graph.limits import ACCUMULATOR_BITS, INPUT_SHIFT, MAX_EXPONENT, MAX_THRESHOLD, MAX_WEIGHT
+from ..layout import TIE
+from ..network import ONE, FloatNetwork, Population
 from .stages import sends_values
 from .timing import FEEDBACK_BITS
 

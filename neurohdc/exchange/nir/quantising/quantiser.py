@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...errors import GraphError
-from ...graph import (
+from ....errors import GraphError
+from ....graph import (
     Connection,
     Direct,
     Graph,
@@ -21,8 +21,8 @@ from ...graph import (
     SumLayer,
     Synapses,
 )
-from ...graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_BIAS, MAX_DELAY, MIN_EXPONENT
-from .network import ONE, FloatNetwork, Link, Population
+from ....graph.limits import DECAY_BITS, INPUT_SHIFT, MAX_BIAS, MAX_DELAY, MIN_EXPONENT
+from ..network import ONE, FloatNetwork, Link, Population
 from .stages import sends_values
 from .timing import FEEDBACK_BITS, groups_of
 from .weights import split_weights, value_of, with_shared_kernel

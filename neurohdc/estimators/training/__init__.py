@@ -1,0 +1,1 @@
+"""The steps by which estimators learn: examples, selection, heads and calibration."""

@@ -1,0 +1,1 @@
+"""From a floating-point network to the chip's integers and steps."""
