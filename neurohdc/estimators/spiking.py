@@ -33,7 +33,7 @@ from .training.ridge import Moments
 from .training.selection import VARIANCE_FLOOR, Budget, Costs, Selection, Standardised
 
 _MOST_NEURONS, _MOST_MEMORY, _MOST_ROWS = 2**13, 1000, 20_000
-_PENALTY_FOR_ONE_RUN, _LEAST_PENALTY = 30, 0.03
+_PENALTY_FOR_ONE_RUN, _PENALTY_RANGE = 30, (0.03, 1)
 _STUDENT_PENALTY = {WINDOWS: 1 / 2, CASES: 1 / 3, STEPS: 1 / 3}
 """Of the teacher's. With next to none, the few neurons would chase its every wiggle."""
 _SAMPLES_FOR_A_CANDIDATE = 20
@@ -140,7 +140,7 @@ class SpikingHDCClassifier(StepLabels, SpikingClassifier, IncrementalClassifier)
         rates, beginnings = np.split(candidates.rates(replace(examples, spans=spans)), [len(rows)])
         training, targets = Standardised(rates), np.eye(n_classes)[labels[origins]]
 
-        penalty = self.penalty or max(_PENALTY_FOR_ONE_RUN / len(runs), _LEAST_PENALTY)
+        penalty = self.penalty or float(np.clip(_PENALTY_FOR_ONE_RUN / len(runs), *_PENALTY_RANGE))
         self.penalty_ = penalty * _STUDENT_PENALTY[layout]
         teacher = training.teacher(targets, penalty)
         # One weight of each neuron is zero, which saves a synapse unless the matrix is dense.

@@ -34,7 +34,7 @@ class StepLabels(WindowClassifier):
 
     def decision_function(self, X: Cases) -> Any:
         """Logits; with two classes, that of the second less the first."""
-        return self._answer(super().decision_function, X)  # type: ignore[misc]
+        return self._answer(super().decision_function, X)
 
     def score(self, X: Cases, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy. After labels for each step, it is over the steps that have one."""

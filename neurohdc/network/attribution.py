@@ -15,7 +15,7 @@ from ..backends import get_backend
 from ..compiler.neurons import HYPERVECTOR
 from ..compiler.spike_code import SpikeCode
 from ..errors import InputError
-from ..graph import Edge, Graph, Layer, LifLayer
+from ..graph import Edge, Graph, Input, Layer, LifLayer
 from ..series.windows import Windows
 from ..state import check_shape
 from .network import SpikingNetwork
@@ -72,7 +72,7 @@ def trace(
     """
     names, graph = np.array(network.code.input_names(channels)), _graph(network)
     rates, encoder = _rates(network, windows), _encoder(graph)
-    senders = [graph.inputs[0], *encoder]
+    senders: list[Input | Layer] = [graph.inputs[0], *encoder]
     means = [usual.sources, *np.split(usual.neurons, np.cumsum([x.size for x in encoder])[:-1])]
     shifts = {x.name: rates[x.name] - mean for x, mean in zip(senders, means, strict=True)}
     if isinstance(network.code, SpikeCode):  # single lines fire too seldom to show a change

@@ -118,21 +118,36 @@ def test_the_lstm_counts_its_shared_weights_once_and_their_use_twice(lstm):
     assert 0.7 * work.dense_operations < work.effective_macs < work.dense_operations
 
 
+def leaky(drive, leak):
+    return np.vstack([lfilter([1], [1, leak - 1], part, axis=0) for part in np.split(drive, 2)])
+
+
 def test_rate_hdc_is_the_spiking_encoder_with_relu_units():
     labels = np.arange(len(SLIDING)) % 2
     rate = RateHDCClassifier(n_neurons=64).fit(SLIDING, labels)
     encoder = SpikingHDCClassifier(n_neurons=64).fit(SLIDING, labels).encoder_
-    layer, leak = encoder.layer, encoder.layer.voltage_decay / 4096
-    drive = encoder.code.encode(SLIDING)[0].to_raster() @ (2.0 * layer.synapses.to_dense())
-    voltage = np.vstack([lfilter([1], [1, leak - 1], part, axis=0) for part in np.split(drive, 2)])
-    outputs = np.maximum(voltage - layer.threshold, 0) * leak / layer.threshold
+    sent = {"input": encoder.code.encode(SLIDING)[0].to_raster()}
+    scales = np.split(rate.scales_, np.cumsum([layer.size for layer in encoder.layers]))
+    for layer, scale in zip(encoder.layers, scales, strict=False):
+        drive = sum(sent[c.source] @ (2.0 * c.to_dense()) for c in layer.connections)
+        current = leaky(drive, (layer.current_decay + 1) / 4096)
+        bias = layer.bias * 2.0 ** (layer.bias_exponent - 6)
+        voltage = leaky(current + bias, layer.voltage_decay / 4096)
+        sent[layer.name] = np.clip((voltage - layer.threshold) * scale, 0, 1)
+    outputs = np.hstack([sent[layer.name] for layer in encoder.layers])
     means = np.array([outputs[start:stop].mean(axis=0) for start, stop in SLIDING.spans])
     logits = means @ rate.weights_ + rate.intercept_
     odds = rate.predict_proba(SLIDING)
     assert np.log(odds[:, 1] / odds[:, 0]) == pytest.approx(logits[:, 1] - logits[:, 0], abs=1e-3)
     work = rate.workload(SLIDING)
     assert work.active_outputs == pytest.approx(np.count_nonzero(outputs) + logits.size, abs=2)
-    assert work.effective_acs > 0.9 * 600 * 64 * 2
+    fan_outs = (
+        c.fan_out for layer in encoder.layers for c in layer.connections if c.source == "input"
+    )
+    assert (
+        work.effective_acs
+        == sent["input"].sum(axis=0) @ sum(fan_outs) + work.active_outputs - logits.size
+    )
 
 
 def test_window_statistics():

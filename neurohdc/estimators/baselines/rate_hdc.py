@@ -87,7 +87,8 @@ class RateHDCClassifier(IncrementalClassifier):
         return units + head + Workload.of_neurons(self._logits(means), self.intercept_)
 
     def _fit(self, windows: Windows, labels: np.ndarray, groups: np.ndarray) -> None:
-        encoder = fit_default(self, windows, labels, groups).encoder_
+        default = fit_default(self, windows, labels, groups)
+        encoder = default.encoder_
         assert isinstance(encoder.code, SpikeCode)
         self.code_, self.graph_ = encoder.code, encoder.graph
         rates, self.scales_ = encoder.rates(windows).mean(axis=0), np.ones(encoder.size)
@@ -99,7 +100,9 @@ class RateHDCClassifier(IncrementalClassifier):
             found = self._run(windows)[0].mean(axis=0)
             self.scales_ *= np.divide(rates, found, out=np.zeros(len(rates)), where=found > 0)
         means, n_classes = self._training_means(windows), len(self.classes_)
-        self.validation_ = validate(means, labels, groups, n_classes, self.penalty)
+        # A first batch that lacks classes cannot tell what penalty they will need.
+        penalty = self.penalty or (default.penalty_ if len(set(labels)) < n_classes else None)
+        self.validation_ = validate(means, labels, groups, n_classes, penalty)
         self.moments_ = Moments.of(means, labels, n_classes)
         self._solve()
 

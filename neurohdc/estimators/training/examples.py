@@ -7,6 +7,7 @@ import numpy as np
 from ...series.windows import Windows
 
 _PIECE, _ENOUGH_CASES, _MOST_COPIES, _MOST_COPIED_SAMPLES = 64, 1000, 10, 2**18
+_ENOUGH_PIECES, _SHORTEST_PIECE = 100, 4
 _WARPS, _SCALING = np.array([0.03, 0.02, 0.015, 0.01]), 0.1
 
 
@@ -21,10 +22,11 @@ def label_runs(windows: Windows, labels: np.ndarray) -> np.ndarray:
 def in_pieces(windows: Windows) -> tuple[Windows, np.ndarray]:
     """Short pieces that hardly overlap, and the window that each comes from.
 
-    A piece varies more than a long window, which keeps a head from leaning on slow accidents.
+    A piece varies more than a long window, so a head cannot rely on what merely drifted with the
+    label. Little data is cut finer, to give enough examples.
     """
     shortest = int(windows.lengths.min())
-    size = min(_PIECE, shortest)
+    size = min(_PIECE, shortest, max(int(windows.covered.sum()) // _ENOUGH_PIECES, _SHORTEST_PIECE))
     starts = windows.spans[:, :1] + np.arange(shortest // size) * size
     places = np.column_stack([np.repeat(windows.series, starts.shape[1]), starts.ravel() // size])
     first = np.unique(places, axis=0, return_index=True)[1]

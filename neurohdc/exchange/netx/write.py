@@ -44,14 +44,14 @@ def write_netx(
     ``host`` is a JSON object for the dataset ``neurohdc``, which also gets the graph's names and
     lags. The terms of use go into the dataset ``licence`` too. NetX ignores both.
     """
-    graph = as_chain(graph)
+    terms, graph = terms_of(graph, licence), as_chain(graph)
     groups = _Writer(graph).groups()
     require("h5py", extra="export")
     import h5py
 
     description = {**json.loads(host or "{}"), GRAPH_KEY: _description(graph)}
     entries = {f"layer/{i}/{key}": x for i, group in enumerate(groups) for key, x in group.items()}
-    if terms := terms_of(graph, licence):
+    if terms:
         entries[LICENCE_KEY] = description[LICENCE_KEY] = terms
     content = io.BytesIO()
     with h5py.File(content, "w") as file:
