@@ -4,7 +4,7 @@ import socket
 import pytest
 from support.dask_cluster import local_cluster
 
-from neurohdc import cluster
+from neurohdc import parallel
 from neurohdc.errors import BackendError, InputError
 from neurohdc.parallel import Workers
 
@@ -46,7 +46,7 @@ def test_a_worker_that_dies_is_one_error():
 
 def test_an_absent_scheduler_is_named(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr(parallel, "_SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as unheard:  # our own port, on which nothing listens
         unheard.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
@@ -55,6 +55,6 @@ def test_an_absent_scheduler_is_named(monkeypatch):
 
 
 def test_a_cluster_without_workers_does_not_hang(monkeypatch):
-    monkeypatch.setattr(cluster, "_SECONDS_FOR_A_WORKER", 0.2)
+    monkeypatch.setattr(parallel, "_SECONDS_FOR_A_WORKER", 0.2)
     with local_cluster(workers=0) as address, pytest.raises(BackendError, match="no worker"):
         list(Workers(scheduler=address).map(abs, [1]))

@@ -5,7 +5,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from support.graphs import step_resonator
+from support.reference import reference_rasters
 
 from neurohdc import Recipe, ResonatorEncoder
 from neurohdc.compiler.resonators import STATE_LIMIT
@@ -71,10 +71,8 @@ def test_the_worst_input_does_not_overflow(channels, length):
     best = bank.layer.synapses.to_dense()[:, 0].reshape(channels, levels).argmax(axis=1)
     values = np.column_stack([bank.code.edges, bank.code.edges[:, -1] + 1])[range(channels), best]
     blocks, _ = bank.blocks(as_windows([np.tile(values[:, None], length)]))
-    state, peak = np.zeros((3, 4), np.int64), 0
-    for row in bank.encode(blocks[:1]).to_raster():
-        step_resonator(bank.layer, "loihi2", state, row)
-        peak = max(peak, np.abs(state).max())
+    parts = ["resonators.current", "resonators.voltage"]
+    peak = np.abs(reference_rasters(bank.graph, bank.encode(blocks[:1]), parts)).max()
     assert 0.7 * STATE_LIMIT < peak <= STATE_LIMIT
 
 

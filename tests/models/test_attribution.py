@@ -18,7 +18,7 @@ def planted(rng, label, is_case):
 @pytest.mark.parametrize("is_case", [False, True])
 def test_the_channel_that_makes_a_class_gets_the_credit(is_case):
     rng = np.random.default_rng(0)
-    labels = ["a", "b", "calm"] * (12 if is_case else 3)
+    labels = ["a", "b", "calm"] * (12 if is_case else 6)
     train, test = ([planted(rng, label, is_case) for label in labels] for _ in range(2))
     model = Recipe(window=30, params={"n_neurons": 256}).train(train)
     prediction = model.predict(test)

@@ -29,7 +29,7 @@ def exported_host(model, path, format_name="netx"):
 
 
 def test_an_estimator_and_a_dna_model_can_be_exported(tmp_path):
-    host = exported_host(tiny("spiking").fit(X + 1.7e9, y), tmp_path / "out")
+    host = exported_host(tiny("spiking").set_params(chain=True).fit(X + 1.7e9, y), tmp_path / "out")
     assert host["classes"] == ["calm", "rough", "wavy"]
     assert host["origin"] == pytest.approx([1.7e9] * 3, abs=5)
     assert "licence" not in host

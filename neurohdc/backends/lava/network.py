@@ -6,7 +6,7 @@ import multiprocessing
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from typing import Any, Callable, NamedTuple
 
@@ -61,10 +61,24 @@ class LavaNetwork:
         for listener in self.listeners[name]:
             listener.connect_from(port)
 
-    @property
+    @cached_property
     def s_out(self) -> Any:
-        """The ``OutPort`` of the graph's first output, which by default is the last layer."""
-        return self.layers[self.graph.probes(self.graph.outputs)[0].layer].neurons.s_out
+        """The ``OutPort`` of the graph's first output, which by default is the last layer.
+
+        For a layer that only sums, it is that of a twin on the CPU, which sends the voltage.
+        """
+        index, variable = self.graph.probes(self.graph.outputs)[0]
+        neurons = self.layers[index].neurons
+        if variable == "spikes":
+            return neurons.s_out
+        from .sums import VoltageSender
+
+        twin = VoltageSender(neurons)
+        for port in neurons.a_in.in_connections:
+            port.connect(twin.a_in)
+        for listeners in self.listeners.values():
+            listeners += [x._replace(port=twin.a_in) for x in listeners if x.port is neurons.a_in]
+        return twin.s_out
 
     def probed(self, probe: int | str | Probe) -> Any:
         """The ``OutPort`` of a layer's spikes, or the ``Var`` of ``"NAME.voltage"`` and so on."""

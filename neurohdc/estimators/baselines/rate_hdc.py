@@ -57,7 +57,7 @@ class RateHDCClassifier(IncrementalClassifier):
     longest_memory: float = LONGEST_MEMORY
 
     code_: SpikeCode | LevelCode = field(init=False)
-    graph_: Graph = field(init=False)
+    units_: Graph = field(init=False)
     scales_: np.ndarray = field(init=False)
     ceiling_: float = field(init=False)
     moments_: Moments = field(init=False)
@@ -65,7 +65,7 @@ class RateHDCClassifier(IncrementalClassifier):
 
     def workload(self, windows: Windows) -> Workload:
         """What predicting ``windows`` computes. The units run once over each series."""
-        windows, graph = self._windows(windows), self.graph_
+        windows, graph = self._windows(windows), self.units_
         spikes, (means, active) = self.code_.encode(windows)[0], self._run(windows)
         offsets, _, weights, _ = _wiring(graph)
         from_lines, from_units = np.split(np.diff(offsets), [graph.n_inputs])
@@ -90,7 +90,7 @@ class RateHDCClassifier(IncrementalClassifier):
         default = fit_default(self, windows, labels, groups)
         encoder = default.encoder_
         assert isinstance(encoder.code, SpikeCode)
-        self.code_, self.graph_ = encoder.code, encoder.graph
+        self.code_, self.units_ = encoder.code, encoder.graph
         rates, self.scales_ = encoder.rates(windows).mean(axis=0), np.ones(encoder.size)
         # A second layer's mean is known only once the first has its scale. The ceiling comes last,
         # since unscaled outputs would all lie on it.
@@ -126,8 +126,8 @@ class RateHDCClassifier(IncrementalClassifier):
         sums, active = _running_sums(
             (spikes.episodes, spikes.offsets, spikes.sources),
             marks,
-            _wiring(self.graph_),
-            np.vstack([np.hstack(list(map(_constants, self.graph_.layers))), self.scales_]),
+            _wiring(self.units_),
+            np.vstack([np.hstack(list(map(_constants, self.units_.layers))), self.scales_]),
             float(self.ceiling_),
         )
         means = (sums[ends[1::2]] - sums[ends[::2]]) / windows.lengths[:, None]
@@ -140,7 +140,7 @@ class RateHDCClassifier(IncrementalClassifier):
         return softmax(self._logits(self._run(windows)[0]).astype(float))
 
     def _try_out(self) -> None:
-        code, graph = self.code_, self.graph_
+        code, graph = self.code_, self.units_
         if (code.n_channels, code.n_sources) != (self.n_channels_, graph.n_inputs):
             raise InputError("its input code is for other channels or other units")
         if not all(isinstance(layer, LifLayer) for layer in graph.layers):
@@ -158,7 +158,7 @@ class RateHDCClassifier(IncrementalClassifier):
             decay = round(leak * 2**DECAY_BITS)
             layer = LifLayer("encoder", synapses, round(threshold), voltage_decay=decay)
             graph, scales = Graph("loihi2", [layer]), np.full(layer.size, leak / threshold)
-            fitted = fitted | {"graph": graph.to_state(), "scales": scales, "ceiling": _NO_CEILING}
+            fitted = fitted | {"units": graph.to_state(), "scales": scales, "ceiling": _NO_CEILING}
         super()._restore(fitted)
 
 
