@@ -24,7 +24,8 @@ __all__ = ["FastBackend", "Stepper"]
 # Work is counted in neuron updates, which take about a third of a nanosecond.
 _SYNAPSES_FOR_AN_UPDATE = 64
 _WORK_OF_ANY_STEP = 300
-_WORK_FOR_A_TEAM_MEMBER = 2**12
+# Between distant cores, each stage of a step costs a team most of a microsecond.
+_WORK_FOR_A_TEAM_MEMBER = 2**14
 _WORK_FOR_A_THREAD = 2**21
 _WORK_BETWEEN_REPORTS = 2**28
 

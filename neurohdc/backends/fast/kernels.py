@@ -54,12 +54,12 @@ def _list(op: Any, sent: Any, spikes: Any) -> None:
     for block in range(op.start, op.stop, BLOCK):
         bits = mask_bits(load(sent, block, BLOCK) != 0)
         at, count = count + 1, count + count_ones(bits)
-        # Four at a time, whether there are so many or not: a wrong guess of a branch costs more.
-        while bits:
-            for i in range(4):
+        # Eight at a time, whether there are so many or not: a wrong guess of a branch costs more.
+        while at <= count:
+            for i in range(8):
                 spikes[at + i] = block + lowest_one(bits)
                 bits &= bits - 1
-            at += 4
+            at += 8
     spikes[0] = count
 
 

@@ -54,7 +54,7 @@ _FIELDS = {
     "segments": "The number of those lists.",
     "graded": "Whether spikes have values.",
     "scale": "Multiplies the sums.",
-    "offset": "Added to each dense weight, so that weights of one sign fit a signed byte.",
+    "offset": "Added to dense weights, so that they fit a byte. Of sparse ones, a usual row.",
     "which": "The type of neuron, the index of a recording, or whether synapses have delays.",
 }
 OPERATION = np.dtype([(name, np.int64) for name in _FIELDS])

@@ -17,7 +17,7 @@ from . import kernels
 from .lanes import LANES
 from .memory import Memory, Ring, aligned, padded, shares
 from .neurons import NEURONS, KernelSetup
-from .operations import OPERATION, Opcode
+from .operations import BLOCK, OPERATION, Opcode
 from .wiring import Parts, wire
 
 NO_EPISODES = np.array([-1])
@@ -87,7 +87,7 @@ class Program:
         start = place.values
         if probe.variable != "spikes":
             row = self._neurons[layer.name].first_variable + layer.variables.index(probe.variable)
-            start = place.state + row * padded(layer.size)
+            start = place.state + row * _row(layer)
         return slice(start, start + layer.size)
 
     def views(self, state: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
@@ -97,8 +97,8 @@ class Program:
             place, rows = self._places[layer.name], self._neurons[layer.name].state_rows
             ring = place.rings[0]
             shapes = {
-                "sent": (place.values, padded(layer.size)),
-                "state": (place.state, rows, padded(layer.size)),
+                "sent": (place.values, _row(layer)),
+                "state": (place.state, rows, _row(layer)),
                 "pending": (ring.start, len(place.rings), ring.slots, ring.width),
             }
             views[layer.name] = {
@@ -142,7 +142,7 @@ class Program:
         return np.array(memory, np.int64)
 
     def _place(self, layer: Layer, graph: Graph) -> _Place:
-        size, edges = padded(layer.size), [edge for edge in graph.edges if edge.target is layer]
+        size, edges = _row(layer), [edge for edge in graph.edges if edge.target is layer]
         delays = [graph.rows_to_arrive(edge) + np.max(edge.connection.delays) for edge in edges]
         # A layer takes its input before it sends, so a step's delay to itself needs no second slot.
         delays = [
@@ -170,7 +170,7 @@ class Program:
         neurons, place, size = (
             self._neurons[layer.name],
             self._places[layer.name],
-            padded(layer.size),
+            _row(layer),
         )
         constants = np.pad(neurons.constants, ((0, 0), (0, size - layer.size)))
         fields = place.rings[0].fields(lag) | {
@@ -206,6 +206,12 @@ class Program:
         fields = {"kind": Opcode.COUNT if counting else kind, "which": index, "size": layer.size}
         fields["values"] = self.words(probe).start
         return [fields | part for part in shares(layer.size, self.parts)]
+
+
+def _row(layer: Layer) -> int:
+    """Words for one variable. Rows a multiple of 4 KiB apart would make loads wait for stores."""
+    words = padded(layer.size)
+    return words + 3 * BLOCK * (words % 1024 == 0)
 
 
 def _neurons(layer: Layer, target: str) -> KernelSetup:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import LANES, bytes_at, load, moved, prefetch, store, widened, words_at, zeros
+from .lanes import LANES, bytes_at, load, longs_at, moved, prefetch, store, widened, words_at, zeros
 from .operations import COLUMNS, helper, routine
 
 _WIDE = 4 * COLUMNS
@@ -68,20 +68,26 @@ def sparse(op: Any, ring: Any, slot: int, spikes: Any, values: Any) -> None:
     """
     synapses, offsets, count = words_at(op.weights), words_at(op.offsets), spikes[0]
     scale, graded, bits, mask = op.scale, op.graded, op.size, (1 << op.size) - 1
+    usual_row = op.offset
     if not op.which:
         ring, slot = moved(ring, slot), 0
     for spike in range(1, count + 1):
         # Rows lie far apart, and waiting for each in turn would take longer than adding it.
-        coming = spikes[min(spike + 2, count)]
-        for i in range(offsets[coming], min(offsets[coming + 1], offsets[coming] + 128), LANES):
-            prefetch(synapses, i)
+        coming = offsets[spikes[min(spike + 3, count)]]
+        for i in range(0, usual_row, LANES):
+            prefetch(synapses, coming + i)
         source = spikes[spike]
         first, stop = np.int64(offsets[source]), np.int64(offsets[source + 1])
         factor = scale * values[source] if graded else scale
         if factor == 1 and slot == 0:
-            for i in range(first, stop):
-                synapse = np.int64(synapses[i])
-                ring[synapse & mask] += synapse >> bits
+            # Two synapses in one load, since loads are what limits this loop.
+            pairs = longs_at(op.weights + 4 * first)
+            for i in range((stop - first) >> 1):
+                low, high = np.int64(np.int32(pairs[i])), pairs[i] >> 32
+                ring[low & mask] += low >> bits
+                ring[high & mask] += high >> bits
+            if (stop - first) & 1:
+                ring[synapses[stop - 1] & mask] += synapses[stop - 1] >> bits
         else:
             for i in range(first, stop):
                 synapse = np.int64(synapses[i])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...graph import Connection, Convolution, Synapses
+from .lanes import LANES
 from .memory import Memory, Ring, padded, shares
 from .operations import COLUMNS, Opcode
 
@@ -16,6 +17,7 @@ _DENSE_BYTES_FOR_A_SYNAPSE = 24
 """Up to this, adding whole rows of zeros and weights is quicker than finding each synapse."""
 _DENSE_BYTES_FOR_A_SOURCE = 256
 _WEIGHT_BITS = 9
+_MOST_SYNAPSES_FETCHED_AHEAD = 128
 
 
 def wire(
@@ -105,7 +107,8 @@ def _matrix(
         later = np.int32(own.delays - shortest) * np.int32(ring.width)
         words = (own.weights.astype(np.int32) * stored << bits) + own.targets + later
         tables = {"weights": memory.table(words), "offsets": memory.table(own.offsets)}
-        operations.append(common | part | tables)
+        usual_row = min(len(words) // own.n_sources + LANES, _MOST_SYNAPSES_FETCHED_AHEAD)
+        operations.append(common | part | tables | {"offset": usual_row})
     return operations
 
 
