@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from support.graphs import (
@@ -12,6 +14,7 @@ from support.reference import reference_rasters
 
 from neurohdc.backends import fast, get_backend
 from neurohdc.backends.fast import Stepper
+from neurohdc.bench.speed.networks import recurrent
 from neurohdc.errors import GraphError, InputError
 from neurohdc.graph import (
     TARGETS,
@@ -135,3 +138,17 @@ def test_input_of_the_wrong_width_is_refused():
 def test_an_unknown_backend_lists_the_known_ones():
     with pytest.raises(InputError, match="fast, lava, nengo-loihi"):
         get_backend("spinnaker")
+
+
+def test_memory_follows_synapses():
+    """100,000 neurons with 100 synapses each, whose dense matrix would take 10 GB."""
+    tracemalloc.start()
+    try:
+        network = recurrent(100_000, 100, 40)
+        tracemalloc.reset_peak()
+        fired = get_backend().run(network.graph, network.spikes).outputs[0]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert fired.any()
+    assert peak < 2**29
