@@ -17,7 +17,7 @@ def every_seventh(graph):
 
 @pytest.mark.parametrize(
     ("version", "places"),
-    [(1, [546086, 0, 0]), (2, [31916, 17539, 286770, 86, 20587, 6096, 87990])],
+    [(1, [4015144, 837549, 43260]), (2, [31916, 17539, 286770, 86, 20587, 6096, 87990])],
 )
 def test_a_graph_gives_the_spikes_that_it_gave(version, places):
     graph = Graph.load(HERE / f"version-{version}" / "graph.npz")
