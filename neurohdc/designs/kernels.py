@@ -21,6 +21,8 @@ _COSINE, _SINE = (
 _STEPS_IN_A_BYTE = 255
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+# For the pieces of a step, which allocate nothing. Counting references would be much of their time.
+_piece = njit(nogil=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
 
 
 @_kernel
@@ -78,7 +80,7 @@ def bundle_products(
     return heard
 
 
-@_kernel
+@_piece
 def _multiply(
     vectors: np.ndarray, rows: np.ndarray, shifts: np.ndarray, phases: int, product: np.ndarray
 ) -> bool:
@@ -87,16 +89,14 @@ def _multiply(
         if row < 0:
             return False
     dim = len(product)
-    for i in range(dim):
-        product[i] = 0
     for factor, shift in enumerate(shifts):
         vector = vectors[rows[factor]]
-        _turn(product[shift:], vector[: dim - shift], phases)
-        _turn(product[:shift], vector[dim - shift :], phases)
+        _turn(product[shift:], vector[: dim - shift], phases, factor == 0)
+        _turn(product[:shift], vector[dim - shift :], phases, factor == 0)
     return True
 
 
-@_kernel
+@_piece
 def _add(product: np.ndarray, phases: int, counts: np.ndarray, tally: np.ndarray) -> None:
     """Few phases are counted in bytes, which `_carry` must move to the tally in time."""
     if phases != FINE:
@@ -118,8 +118,12 @@ def _carry(counts: np.ndarray, tally: np.ndarray) -> None:
         counts[i] = 0
 
 
-@_kernel
-def _turn(product: np.ndarray, vector: np.ndarray, phases: int) -> None:
+@_piece
+def _turn(product: np.ndarray, vector: np.ndarray, phases: int, is_first: bool) -> None:
+    if is_first:
+        for i in range(len(product)):
+            product[i] = vector[i]
+        return
     whole_turn = np.uint8(phases)
     for i in range(len(product)):
         total = np.uint8(product[i] + vector[i])
@@ -127,7 +131,7 @@ def _turn(product: np.ndarray, vector: np.ndarray, phases: int) -> None:
         product[i] = min(total, np.uint8(total - whole_turn))
 
 
-@_kernel
+@_piece
 def _count(counts: np.ndarray, product: np.ndarray, phase: np.uint8) -> None:
     for i in range(len(counts)):
         counts[i] += np.uint8(product[i] == phase)

@@ -56,7 +56,7 @@ class SpeedBench:
             yield second_core(networks.recurrent(100_000, 100, 200))
         for network in large:
             yield from simulator_speed(network, ("lava",))
-            yield second_core(network)
+        yield second_core(large[-1])
         for path in self.network_files:
             yield from simulator_speed(networks.imported(path, 1500 * steps), ("lava",))
 
