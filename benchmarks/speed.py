@@ -1,4 +1,7 @@
-"""Renew results/speed: python benchmarks/speed.py UAH-DRIVESET-v1 [options of `bench speed`]."""
+"""Renew results/speed. NETWORK is each of the four NetX files of lava-dl's tutorials.
+
+python benchmarks/speed.py UAH-DRIVESET-v1 [--network NETWORK ...] [options of `bench speed`]
+"""
 
 import sys
 from pathlib import Path
