@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import GraphError
 from ...graph import Graph, Spikes
-from .processes import is_conv
+from ...graph.columns import keeps_kernel
 
 CONV_INPUT_BITS = 16
 """Of a graded spike, in every published use of ``PyToN3ConvAdapter``."""
@@ -45,7 +45,11 @@ def _too_wide(graph: Graph, spikes: Spikes) -> Iterator[str]:
         return
     most = 2 ** (CONV_INPUT_BITS - 1)
     wide = spikes.sources[(spikes.values < -most) | (spikes.values >= most)]
-    convolved = {edge.source for edge in graph.edges if edge.graded and is_conv(edge.connection)}
+    convolved = {
+        edge.source
+        for edge in graph.edges
+        if edge.graded and keeps_kernel(edge.connection, "loihi2")
+    }
     for each in graph.inputs:
         lines = graph.lines(each)
         if each in convolved and np.any((wide >= lines.start) & (wide < lines.stop)):

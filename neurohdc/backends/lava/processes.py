@@ -7,7 +7,6 @@ from typing import Any, Callable, Iterator, NamedTuple
 import numpy as np
 
 from ...graph import (
-    Connection,
     Convolution,
     DeltaLayer,
     LifLayer,
@@ -16,11 +15,9 @@ from ...graph import (
     SigmaLayer,
     Synapses,
 )
-from ...graph.placement import is_dense
+from ...graph.columns import is_dense, keeps_kernel
 
 GRADED_SPIKE_BITS = 24
-
-_MOST_CONV_SETTING = 127  # Conv's models hold the groups and the kernel's size in 8 bits
 
 
 def _lif(layer: LifLayer) -> Any:
@@ -188,18 +185,10 @@ def _whole_delays(pairs: np.ndarray, delays: np.ndarray) -> np.ndarray:
     return parts
 
 
-def is_conv(connection: Connection) -> bool:
-    """Whether Lava's ``Conv`` holds it. Any other convolution is expanded into synapses."""
-    if not isinstance(connection, Convolution) or np.any(connection.delays):
-        return False
-    extents = connection.channels_last(connection.kernel).shape[1:3]
-    return max(connection.groups, *extents) <= _MOST_CONV_SETTING
-
-
 def _convolution(convolution: Convolution, message_bits: int) -> Iterator[LavaConnection]:
     from lava.proc.conv.process import Conv
 
-    if not is_conv(convolution):
+    if not keeps_kernel(convolution, "loihi2"):
         yield from _synapses(convolution.expanded(), message_bits)
         return
     # Conv flips its kernel, and its CPU model ignores weight_exp.
