@@ -178,3 +178,17 @@ def random_input(graph, seed, lengths=(80, 1, 20)):
 
 def every_probe(graph):
     return [f"{each.name}.{name}" for each in graph.layers for name in ("spikes", *each.variables)]
+
+
+def chain(*matrices, target="loihi1", exponent=0, **neurons):
+    layers = [
+        LifLayer(
+            f"l{i}", Synapses.from_dense(w, exponent), 100, np.zeros(w.shape[1], int), **neurons
+        )
+        for i, w in enumerate(matrices)
+    ]
+    return Graph(target, layers)
+
+
+def ones(sources, targets):
+    return np.ones((sources, targets), np.int8)
